@@ -1,0 +1,37 @@
+"""What a check reports."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+LISTED_ROWS = 100
+
+
+class Severity(StrEnum):
+    NOTE = "note"  # advice, which never fails the default gate
+    WARNING = "warning"  # very likely a fault, and it matters
+    ERROR = "error"  # provably broken
+
+    @property
+    def level(self) -> int:
+        return list(Severity).index(self)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One cause, in the user's column names. A check gives `rows`; the host adds `lines` and `labels`."""
+
+    rule: str
+    severity: Severity
+    message: str  # what is wrong
+    help: str = ""  # what it does to the fit, and what to do
+    columns: list[str] = field(default_factory=list)
+    rows: list[int] = field(default_factory=list)  # data rows from 1, the worst first, at most LISTED_ROWS
+    row_count: int = 0  # exact, however many are listed
+    cause: str | None = None
+    data: Mapping[str, Any] = field(default_factory=dict)  # figures for programs: plain JSON values
+    identity: str = ""  # tells apart findings that share rule, cause and columns; never a row number or a count
+    lines: list[int] = field(default_factory=list)  # of `rows`, in a text file or a sheet
+    labels: Sequence[Hashable] = field(default_factory=list)  # of `rows`, in a DataFrame's index
+    fingerprint: str = ""  # set by the host; stays the same when rows are added, removed or reordered

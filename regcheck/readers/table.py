@@ -1,0 +1,79 @@
+"""What every reader gives the engine: typed columns, and Arrow batches that know their row numbers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+FLOAT64_EPSILON = 2.0**-52
+
+
+class Kind(StrEnum):
+    NUMBER = "number"  # in a batch: float64, float32, float16, any integer, or bool
+    TEXT = "text"  # in a batch: string, or a dictionary of string; trimmed, and null where missing
+    DATE = "date"  # in a batch: float64 days since 1970
+    VECTOR = "vector"  # in a batch: a fixed-size list of float64 or float32
+    INDEX = "index"  # a pandas or R row index; never a feature, and never read
+    OTHER = "other"  # never read
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    epsilon: float = FLOAT64_EPSILON  # of the float type in which the numbers are stored
+    size: int = 1  # of each list in a VECTOR
+    stored_as: str = ""  # for OTHER, the type in words: "a struct"
+
+
+@dataclass(frozen=True)
+class Batch:
+    data: pa.RecordBatch  # the columns asked for, in that order
+    first_row: int  # the rows are consecutive, and the table's first is 1
+    strays: Mapping[str, Mapping[int, str]] = field(default_factory=dict)  # column → position → a word that became null
+
+
+@dataclass(frozen=True)
+class SummaryRow:
+    """A totals row that the reader left out of the batches. It keeps its row number."""
+
+    row: int
+    reason: str  # 'it is labelled "Total" and holds the sums of area and rent'
+
+
+class Retyped(Exception):
+    """Later rows proved the head of the table misleading. `columns` is now right: start again."""
+
+
+class Table(ABC):
+    """A table that can be read any number of times. Failures are `RegcheckError`s."""
+
+    columns: Sequence[Column]
+    header_line: int = 1
+    costly: bool = False  # a pass costs much more than copying its numbers, so batches are worth keeping
+
+    @abstractmethod
+    def batches(self, names: Sequence[str]) -> Iterator[Batch]:
+        """One pass over the named columns, in row order, in batches of bounded size."""
+
+    def parts(self) -> Sequence[Table]:
+        """Pieces in row order that pickle and can be read apart, keeping the whole table's row numbers."""
+        return [self]
+
+    def summary_rows(self) -> Sequence[SummaryRow]:
+        """Known after one whole pass."""
+        return ()
+
+    def lines(self, rows: Sequence[int]) -> list[int]:
+        """Where an editor shows these rows, after one whole pass. Empty for a format without lines."""
+        return []
+
+    def labels(self, rows: Sequence[int]) -> list[Hashable]:
+        """The index labels of these rows. Empty for a table without an index."""
+        return []

@@ -1,0 +1,36 @@
+"""Work on all cores, with results in order and only a few in flight."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MOST_THREADS = 8  # each holds a few blocks, and the merges are serial
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on threads. A single item is worked in the calling thread."""
+    items = iter(items)
+    head = list(islice(items, 2))
+    if len(head) < 2:
+        yield from map(function, head)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    threads = min(cores(), MOST_THREADS)
+    pending: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in chain(head, items):
+            pending.append(pool.submit(function, item))
+            if len(pending) > threads + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
