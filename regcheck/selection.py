@@ -1,0 +1,62 @@
+"""Which rules run, and with what options."""
+
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Any, ClassVar, get_origin, get_type_hints
+
+from regcheck import registry
+from regcheck.check import Rule
+from regcheck.errors import RegcheckError, suggest
+from regcheck.options import Options
+from regcheck.values import known_keys, typed
+
+
+def configured_rules(options: Options) -> list[Rule]:
+    """The rules that are on, by name. Every name and option is validated, also those of rules that are off."""
+    settings = {name: _settings(rule_named(name), given or {}) for name, given in options.rules.items()}
+    off = {name for name, given in options.rules.items() if given is False} | matching(options.ignore)
+    chosen = matching(options.select or ["*"]) - off
+    if not chosen:
+        raise RegcheckError("no rule is left to run. See select, ignore and rules.")
+    return [rule(**settings.get(rule.name, {})) for rule in registry.checks() if rule.name in chosen]
+
+
+def rule_named(name: str) -> type[Rule]:
+    for rule in registry.checks():
+        if rule.name == name:
+            return rule
+    raise _unknown(name)
+
+
+def matching(patterns: Iterable[str]) -> set[str]:
+    """The names of the rules that these names and globs pick."""
+    names: set[str] = set()
+    for pattern in patterns:
+        found = {rule.name for rule in registry.checks() if fnmatchcase(rule.name, pattern)}
+        if not found:
+            raise _unknown(pattern)
+        names |= found
+    return names
+
+
+@cache
+def option_types(rule: type[Rule]) -> Mapping[str, Any]:
+    """A rule's options are its annotated public fields."""
+    try:
+        hints = get_type_hints(rule)
+    except NameError as error:
+        raise RegcheckError(f"the rule {rule.name} has a field of a type that it does not import: {error}") from error
+    return {name: hint for name, hint in hints.items() if (get_origin(hint) or hint) is not ClassVar and name[0] != "_"}
+
+
+def _settings(rule: type[Rule], given: Mapping[str, Any]) -> dict[str, Any]:
+    types = option_types(rule)
+    try:
+        return {name: typed(name, value, types[name]) for name, value in known_keys(given, types, "option").items()}
+    except RegcheckError as error:
+        raise RegcheckError(f"rule {rule.name}: {error}") from None
+
+
+def _unknown(name: str) -> RegcheckError:
+    return RegcheckError(f"unknown rule {name}.{suggest(name, (rule.name for rule in registry.checks()))}")
