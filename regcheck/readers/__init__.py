@@ -15,6 +15,8 @@ from regcheck.readers.table import Batch, Column, Kind, Table
 
 __all__ = ["Batch", "Column", "Kind", "Reader", "Table", "open_table"]
 
+PACKINGS = ("", ".gz", ".bz2", ".xz", ".zst", ".zip")
+
 
 @dataclass(frozen=True)
 class Reader:
@@ -25,30 +27,54 @@ class Reader:
     open: Callable[[Path, Options], Table]
 
 
-def _builtin(name: str, suffixes: Iterable[str]) -> Reader:
-    def open_file(path: Path, options: Options) -> Table:
-        table: Table = import_module("regcheck.readers.first").open_file(name, path, options)
-        return table
-
-    return Reader(name, tuple(suffixes), open_file)
-
-
 @hookimpl
 def regcheck_readers() -> list[Reader]:
-    return [_builtin("csv", [".csv", ".tsv"]), _builtin("parquet", [".parquet"])]
+    return [
+        _built_in("csv", "delimited", _packed(".csv", ".tsv", ".tab", ".psv", ".txt")),
+        _built_in("parquet", "parquet", [".parquet", ".parq", ".pq"]),
+        _built_in("feather", "feather", [".feather", ".arrow", ".arrows", ".ipc"]),
+        _built_in("jsonl", "jsonl", _packed(".jsonl", ".ndjson")),
+        _built_in("xlsx", "workbook", [".xlsx", ".xlsm"]),
+        _built_in("stata", "stata", [".dta"]),
+    ]
 
 
 def open_table(source: object, options: Options) -> Table:
-    """The table in a file, a folder, or anything in memory that holds columns."""
+    """The table in a file, a Parquet folder, standard input ("-"), or anything in memory that holds columns."""
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):
-        from regcheck.registry import readers
+        path = Path(source)
+        return _reader_for(path, options).open(path, options)
+    from regcheck.readers.memory import open_data
 
-        for reader in readers():
-            if os.fspath(source).lower().endswith(reader.suffixes):
-                return reader.open(Path(source), options)
-        raise RegcheckError("no reader knows this file's suffix")
-    from regcheck.readers.first import open_frame
+    return open_data(source, options)
 
-    return open_frame(source)
+
+def _reader_for(path: Path, options: Options) -> Reader:
+    from regcheck.registry import readers
+
+    by_name = {reader.name: reader for reader in readers()}
+    by_suffix = {suffix: reader for reader in readers() for suffix in reader.suffixes}
+    if str(path) == "-":
+        return by_name["csv"]
+    if os.path.isdir(path):
+        return by_name["parquet"]
+    if suffixes := [suffix for suffix in by_suffix if path.name.lower().endswith(suffix)]:
+        return by_suffix[max(suffixes, key=len)]
+    if options.delimiter or not os.path.isfile(path):  # which also serves a pipe, and reports a missing file
+        return by_name["csv"]
+    known = ", ".join(reader.suffixes[0] for reader in readers() if reader.suffixes)
+    raise RegcheckError(f"its suffix is none of {known}. If it is delimited text, give --delimiter.")
+
+
+def _packed(*suffixes: str) -> list[str]:
+    return [suffix + packing for suffix in suffixes for packing in PACKINGS]
+
+
+def _built_in(name: str, module: str, suffixes: Iterable[str]) -> Reader:
+    def open_file(path: Path, options: Options) -> Table:
+        table: Table = import_module(f"{__name__}.{module}").open_file(path, options)
+        return table
+
+    return Reader(name, tuple(suffixes), open_file)

@@ -1,0 +1,31 @@
+"""Sizes past which a file is refused, and the sizes in which the rest are read."""
+
+from regcheck.errors import RegcheckError
+
+MB = 2**20
+
+MOST_COLUMNS = 100_000
+LONGEST_RECORD = 32 * MB  # one row of a text file, and so one cell
+MOST_EXPANSION = 500  # bytes out for each compressed byte in …
+FREE_EXPANSION = 64 * MB  # … once this much has come out
+LARGEST_WORKBOOK = 1024 * MB  # unpacked
+MOST_SHEET_CELLS = 30_000_000  # from the first filled cell to the last, since the whole rectangle is held
+
+SMALL_TABLE = 2 * MB  # decoded once, and kept
+
+
+def batch_rows(row_bytes: float) -> int:
+    return max(1, min(32_768, int(32 * MB / max(row_bytes, 1))))
+
+
+def check_columns(count: int) -> None:
+    if count > MOST_COLUMNS:
+        raise RegcheckError(f"the table has more than {MOST_COLUMNS:,} columns, which is the limit.")
+
+
+def check_expansion(packed: int, unpacked: int) -> None:
+    if unpacked > max(FREE_EXPANSION, MOST_EXPANSION * packed):
+        raise RegcheckError(
+            f"the file unpacks to more than {MOST_EXPANSION} times its size, which is the limit. "
+            "If that is right, unpack it first, or save it as CSV."
+        )

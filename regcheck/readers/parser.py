@@ -1,0 +1,184 @@
+"""One chunk of delimited text → one batch. Plain numbers never leave Arrow's parser."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from regcheck.readers.forms import MISSING_NUMBER, WORD, Form, Sort, form_of
+from regcheck.readers.layout import ALIGNED, Layout
+from regcheck.readers.records import CR, LF, SPACE, BadLine, Chunk, Parsed, quoted_cell
+from regcheck.readers.table import Kind
+from regcheck.readers.verdicts import Tally, Verdict
+
+MOST_RETRIES = 3  # columns of a chunk that are demoted to text one by one, before all are
+MOST_NOTES = 20  # lines under a table
+CACHE_BYTES = 2**17
+TEXT, WHOLE, REAL = pa.string(), pa.int64(), pa.float64()
+
+
+class Ragged(NamedTuple):
+    record: int
+    fields: int
+
+
+class Parser:
+    """Gives each column as text, or as numbers where the tolerant reading would come to the same."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._delimiter, self._width = layout.delimiter, len(layout.names)
+        self._names = [str(field) for field in range(self._width)]
+        self._types = [TEXT] * self._width
+        self._forms: list[set[Form]] = [set() for _ in layout.names]
+        self._mark: str | None = None  # Arrow takes one for all columns
+
+    def learn(self, field: int, tally: Tally, verdict: Verdict) -> None:
+        forms = self._forms[field]
+        forms.update(form for form in tally.forms if form.sort is not Sort.MISSING)
+        sorts = {form.sort for form in forms}
+        stored = TEXT
+        if verdict.kind is Kind.NUMBER and not verdict.doubt and all(verdict.mark in form.bare_with for form in forms):
+            if sorts <= {Sort.WHOLE}:
+                stored = WHOLE  # so that a later decimal mark is seen, and judged
+            elif sorts - {Sort.WHOLE, Sort.SCIENTIFIC}:
+                self._mark = self._mark or verdict.mark
+                stored = REAL if verdict.mark == self._mark else TEXT
+        self._types[field] = stored
+
+    def parse(self, chunk: Chunk, fields: Sequence[int], as_text: bool = False) -> Parsed:
+        chunk.check()
+        types = {self._names[field]: TEXT if as_text else self._types[field] for field in fields}
+        first_try = None if chunk.is_last and _ends_with_gap(chunk) else self._read(chunk, chunk.data, types)
+        if isinstance(first_try, pa.RecordBatch) and _is_line_for_row(chunk, first_try):
+            return Parsed(first_try, len(first_try))
+        kept = self._data_records(chunk)
+        offsets = chunk.records.lines[kept]
+        if not kept.any():
+            return Parsed(None, chunk.records.line_count)
+        raw = first_try if first_try is not None and kept.all() else self._read(chunk, chunk.only(kept), types)
+        if isinstance(raw, Ragged):
+            fault = f"has {raw.fields} field{'s' * (raw.fields != 1)}, but the header has {self._width}."
+            advice = "Quote cells that hold the delimiter" if raw.fields > self._width else "The row may be cut short"
+            raise BadLine(offsets[raw.record], f"{fault} {advice}, or check --delimiter.")
+        return Parsed(raw, chunk.records.line_count, offsets)
+
+    def _data_records(self, chunk: Chunk) -> NDArray[np.bool_]:
+        """All but empty rows, comments, and notes under the table."""
+        starts, stops, *_ = chunk.records
+        blank = chunk.blank_records()
+        if self._width == 1:  # where an empty line is a missing value
+            return np.logical_or.accumulate(~blank[::-1])[::-1] | (not chunk.is_last)
+        dropped = blank.copy()
+        delimiter = bytes([chunk.delimiter])
+        for at in np.flatnonzero(np.frombuffer(chunk.data, np.uint8)[starts] == ord("#")):
+            record = chunk.data[starts[at] : stops[at]]
+            unquoted = quoted_cell(chunk.delimiter).sub(b"", record)
+            dropped[at] = record[1:2] in b" #" and unquoted.count(delimiter) != self._width - 1
+        for at in range(len(starts))[::-1][: MOST_NOTES * chunk.is_last]:
+            if blank[at]:
+                dropped[at:] = True
+            elif not _is_note(chunk.data[starts[at] : stops[at]], chunk):
+                break
+        return ~dropped
+
+    def _read(self, chunk: Chunk, data: bytes, types: dict[str, pa.DataType]) -> pa.RecordBatch | Ragged:
+        if self._delimiter == ALIGNED:
+            data = re.sub(rb'("[^"]*")|(?<![^\r\n]) +| +(?![^\r\n])|( )+', rb"\1\2", data)
+        elif chunk.quotes.padded:
+            data = quoted_cell(chunk.delimiter).sub(rb'"\2\3', data)
+        if any(stored is WHOLE for stored in types.values()) and _has_leading_zero(data, chunk.delimiter):
+            types = {name: TEXT if stored is WHOLE else stored for name, stored in types.items()}
+        ragged = []
+
+        def note_ragged(row: csv.InvalidRow) -> str:
+            ragged.append(Ragged(row.number - 1, row.actual_columns))
+            return "error"
+
+        retries = 0
+        while True:
+            try:
+                return self._read_as(data, types, note_ragged if retries else None)
+            except pa.ArrowInvalid as error:
+                if ragged:
+                    return ragged[0]
+                retries += 1
+                if retries > MOST_RETRIES + 1:
+                    raise
+                culprit = re.match(r"In CSV column #([0-9]+)", str(error))
+                types = (
+                    types | {culprit[1]: TEXT} if culprit and retries <= MOST_RETRIES else dict.fromkeys(types, TEXT)
+                )
+
+    def _read_as(self, data: bytes, types: dict[str, pa.DataType], on_ragged: object) -> pa.RecordBatch:
+        table = csv.read_csv(
+            pa.BufferReader(data),
+            csv.ReadOptions(column_names=self._names, use_threads=False, block_size=len(data) + 1),
+            csv.ParseOptions(
+                delimiter=self._delimiter[0],
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_ragged,
+            ),
+            csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                null_values=MISSING_NUMBER,
+                decimal_point=self._mark or ".",
+                check_utf8=False,
+            ),
+        )
+        return table.combine_chunks().to_batches()[0]
+
+
+def _is_line_for_row(chunk: Chunk, raw: pa.RecordBatch) -> bool:
+    """Quickly rules out empty rows, and cells of several lines."""
+    first = raw.column(0)
+    if first.null_count:
+        return False
+    if first.type == TEXT:
+        offsets = np.frombuffer(first.buffers()[1], np.int32, len(first) + 1)
+        if (offsets[1:] == offsets[:-1]).any() or (
+            np.frombuffer(first.buffers()[2], np.uint8)[offsets[:-1]] <= SPACE
+        ).any():
+            return False
+    if not len(chunk.quotes.opens):
+        return True
+    if CR in chunk.data:
+        return chunk.records.line_count == len(raw)
+    return bool(np.count_nonzero(np.frombuffer(chunk.data, np.uint8)[:-1] == LF) + 1 == len(raw))
+
+
+def _ends_with_gap(chunk: Chunk) -> bool:
+    return any(not line.strip(chunk.filler) for line in chunk.data[-8192:].splitlines()[-MOST_NOTES:])
+
+
+def _is_note(record: bytes, chunk: Chunk) -> bool:
+    first, *rest = record.strip(chunk.filler).split(bytes([chunk.delimiter]))
+    is_prose = b" " in first and not any(cell[:1].isdigit() for cell in rest)
+    return form_of(first.decode()) is WORD and (not rest or is_prose)
+
+
+def _has_leading_zero(data: bytes, delimiter: int) -> bool:
+    """Whether a cell may be a code such as 007 or 0x1F, which Arrow would read as a number."""
+    text = np.frombuffer(data, np.uint8)
+    if re.match(rb"0[0-9xX]", data):
+        return True
+    for start in range(0, len(text), CACHE_BYTES):
+        part = text[start : start + CACHE_BYTES + 2]
+        before, after = part[:-2], part[2:]
+        found = part[1:-1] == ord("0")
+        found &= after >= ord("0")
+        found &= (
+            before <= ord(",")
+            if delimiter <= ord(",")
+            else ((before < ord(",")) | (before == delimiter)) & (after != delimiter)
+        )
+        if found.any():
+            return True
+    return False
