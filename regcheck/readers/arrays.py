@@ -19,6 +19,10 @@ def to_numpy(array: pa.Array, fill: float = np.nan) -> NDArray[Any]:
     return np.where(_bits(array, 0), values, fill) if array.null_count else values
 
 
+def is_null(array: pa.Array) -> NDArray[np.bool_]:
+    return ~_bits(array, 0) if array.null_count else np.zeros(len(array), bool)
+
+
 def _bits(array: pa.Array, buffer: int) -> NDArray[Any]:
     packed = np.frombuffer(array.buffers()[buffer] or b"", np.uint8)[array.offset // 8 :]
     skipped = array.offset % 8

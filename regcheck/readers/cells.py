@@ -24,12 +24,13 @@ from regcheck.readers.forms import (
     WORD,
     Form,
     Sort,
+    form_of,
     form_of_shape,
 )
 from regcheck.readers.table import Kind
 from regcheck.readers.verdicts import MOST_GRADES, Tally, Verdict
 
-FEW_SHAPES = 200  # past this, it pays to have Arrow pick out the words
+FEW = 100  # distinct values or shapes, which Python sorts faster than Arrow compiles a pattern
 LONGEST_STRAY = 40  # characters that are kept for the report
 _MISSING_TEXT = from_strings(MISSING_TEXT)
 
@@ -38,7 +39,7 @@ class Cells:
     def __init__(self, array: pa.Array) -> None:
         if not pa.types.is_dictionary(array.type):
             array = (array if array.type == pa.string() else array.cast(pa.large_string())).dictionary_encode()
-        self._indices = array.indices
+        self._indices = array.indices.cast(pa.int32())
         self._stored = array.dictionary.cast(pa.string())
         self._values = pc.utf8_trim_whitespace(self._stored)
 
@@ -48,9 +49,9 @@ class Cells:
         counts = Counter({MISSING: int(uses[-1])})
         for form, count in zip(forms, np.bincount(which, uses[:-1], len(forms)).tolist(), strict=True):
             counts[form] += int(count)
-        is_number = self._where([form.sort in NUMBERS for form in forms]) & (uses[:-1] > 0)
-        numbers = self._pick(is_number).unique()[: MOST_GRADES + 1].to_pylist() if is_number.any() else []
-        return Tally(+counts, set(numbers))
+        used = uses[:-1] > 0
+        numbers = self._examples(used & self._where([form.sort in NUMBERS for form in forms]))
+        return Tally(+counts, numbers, self._examples(used & self._where([form.sort is Sort.WORD for form in forms])))
 
     def read(self, verdict: Verdict) -> tuple[pa.Array, dict[int, str]]:
         """The values, and by position the words that became null."""
@@ -72,7 +73,7 @@ class Cells:
             values = _composed(values)
         is_level = ~to_numpy(pc.is_in(values, value_set=_MISSING_TEXT))
         if is_level.all() and not values.null_count and values.equals(self._stored):
-            return pa.DictionaryArray.from_arrays(self._indices.cast(pa.int32()), values, safe=False)
+            return pa.DictionaryArray.from_arrays(self._indices, values, safe=False)
         levels = values.take(from_numpy(np.arange(len(values)), is_level)).dictionary_encode()
         return pa.DictionaryArray.from_arrays(levels.indices.take(self._indices), levels.dictionary, safe=False)
 
@@ -102,15 +103,17 @@ class Cells:
     @cached_property
     def _positions(self) -> NDArray[Any]:
         """Of each row among the distinct values; one past them for null."""
-        return to_numpy(self._indices.cast(pa.int64()), len(self._values))
+        return to_numpy(self._indices, len(self._values))
 
     @cached_property
     def _forms(self) -> tuple[list[Form], NDArray[Any]]:
         """Some forms, and which of them each distinct value has."""
+        if len(self._values) <= FEW:
+            return [form_of(cell or "") for cell in self._values.to_pylist()], np.arange(len(self._values))
         encoded = _shapes(self._values).dictionary_encode()
         shapes, which = encoded.dictionary, to_numpy(encoded.indices, -1)
         telling = np.arange(len(shapes))
-        if len(shapes) > FEW_SHAPES:
+        if len(shapes) > FEW:
             telling = np.flatnonzero(_matches(shapes, NOT_A_WORD))
             shapes = shapes.take(from_numpy(telling))
         texts = shapes.to_pylist()
@@ -119,9 +122,7 @@ class Cells:
         by_shape[telling] = [numbering.setdefault(form_of_shape(text), len(numbering)) for text in texts]
         by_shape[-1] = numbering[MISSING]
         forms, which = list(numbering), by_shape[which]
-        is_word = which == numbering[WORD]
-        if is_word.any() and (len(texts) < len(encoded.dictionary) or any("99" in t or "09" in t for t in texts)):
-            self._mark_dates(is_word, forms, which)
+        self._mark_dates(which == numbering[WORD], forms, which)
         return forms, which
 
     def _mark_dates(self, among: NDArray[np.bool_], forms: list[Form], which: NDArray[Any]) -> None:
@@ -137,8 +138,11 @@ class Cells:
         mark(in_figures, dates.DAY_FIRST, Sort.DAY_FIRST)
         mark(in_figures, dates.MONTH_FIRST, Sort.MONTH_FIRST)
 
+    def _examples(self, chosen: NDArray[np.bool_]) -> set[str]:
+        return set(self._pick(chosen).unique()[: MOST_GRADES + 1].to_pylist()) if chosen.any() else set()
+
     def _where(self, by_form: list[bool]) -> NDArray[np.bool_]:
-        chosen: NDArray[np.bool_] = np.array(by_form)[self._forms[1]]
+        chosen: NDArray[np.bool_] = np.array(by_form, bool)[self._forms[1]]
         return chosen
 
     def _pick(self, chosen: NDArray[np.bool_]) -> pa.Array:

@@ -22,7 +22,7 @@ _SPELLINGS = {
     "ymd": f"[0-9]{{4}}[-/.](?:{_MONTH}|{_NAME})[-/.]{_DAY}|{_YEAR}年{_MONTH}月{_DAY}日",
     "dmy": f"{_NTH}[-/ ]?{_NAME},?[-/ ]?{_ANY_YEAR}",
     "mdy": f"{_NAME}[-/ ]{_NTH},?[-/ ]{_ANY_YEAR}",
-    "??y": f"{_DAY}/{_DAY}/{_ANY_YEAR}|{_DAY}(?:-|[.] ?){_DAY}(?:-|[.] ?){_YEAR}|[0-3][0-9][-.][0-3][0-9][-.][0-9]{{2}}",
+    "??y": f"{_DAY}/{_DAY}/{_ANY_YEAR}|(?:{_DAY}(?:-|[.] ?)){{2}}{_YEAR}|(?:[0-3][0-9][-.]){{2}}[0-9]{{2}}",
     "ym": f"{_YEAR}[-/](?:0[1-9]|1[0-2])",
     "my": f"{_NAME}[- ]{_YEAR}|{_MONTH}/{_YEAR}",
 }
@@ -38,10 +38,8 @@ _EPOCH = date(1970, 1, 1).toordinal()
 
 
 def is_date(cell: str) -> bool:
-    # The first test spares most words the compiling of the second.
-    return bool(
-        re.search("[0-9]{2}", cell) and re.search("[-/. 年]|[0-9]{4}$", cell) and re.match(DATE, cell, re.ASCII)
-    )
+    # The first test spares most tables the compiling of the second.
+    return bool(re.search("[0-9]{4}|[0-9][^0-9]+[0-9]{2}", cell) and re.match(DATE, cell, re.ASCII))
 
 
 def days_since_1970(cell: str, day_first: bool) -> float | None:

@@ -26,7 +26,7 @@ from regcheck.readers.verdicts import Tally, Verdict
 
 HEAD_BYTES = MB // 4
 HEAD_LINES = 12
-CHUNK_ROWS = 16_384
+CHUNK_ROWS = 32_768
 LEAST_CHUNK, LARGEST_CHUNK = MB, 8 * MB
 _OTHER_FORMATS = {b"PAR1": "Parquet", b"ARROW1": "Arrow", b"PK\3\4": "a zip or a workbook", b"\x1f\x8b": "gzip"}
 
@@ -55,7 +55,8 @@ class Delimited(TextSource):
         self.header_line, self.first_line, self.delimiter = layout.header_line, layout.first_line, layout.delimiter[0]
         self.is_small = is_whole or (not file.is_packed and file.size < SMALL_TABLE)
         row_bytes = sum(len(cell) + 1 for row in layout.sample for cell in row) // max(1, len(layout.sample))
-        self._chunk_bytes = file.size if self.is_small else min(max(CHUNK_ROWS * row_bytes, LEAST_CHUNK), LARGEST_CHUNK)
+        chunk_bytes = min(max(CHUNK_ROWS * row_bytes, LEAST_CHUNK), LARGEST_CHUNK)
+        self.chunk_bytes = max(file.size, HEAD_BYTES) if self.is_small else chunk_bytes
 
     def samples(self) -> Mapping[int, Tally]:
         return {at: Tally.of([row[field] for row in self._layout.sample]) for at, field in enumerate(self._fields)}
@@ -64,13 +65,18 @@ class Delimited(TextSource):
         self._parser.learn(self._fields[position], tally, verdict)
 
     def batches(self, positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
-        return self.parsed(self._chunks(self._chunk_bytes), self._parsing(positions, as_text=True), lambda raw: raw)
+        return self.parsed(self._chunks(self.chunk_bytes), self._parsing(positions, as_text=True), lambda raw: raw)
 
     def scan(self, positions: Sequence[int], work: Callable[[pa.RecordBatch], Result]) -> Iterator[Result]:
-        return self.parsed(self._chunks(self._chunk_bytes), self._parsing(positions), work)
+        return self.parsed(self._chunks(self.chunk_bytes), self._parsing(positions), work)
 
     def head(self, positions: Sequence[int]) -> pa.RecordBatch | None:
-        return next(self.parsed(islice(self._chunks(HEAD_BYTES), 1), self._parsing(positions), lambda raw: raw), None)
+        return next(
+            self.parsed(
+                islice(self._chunks(min(HEAD_BYTES, self.chunk_bytes)), 1), self._parsing(positions), lambda raw: raw
+            ),
+            None,
+        )
 
     def _parsing(self, positions: Sequence[int], as_text: bool = False) -> Callable[[Chunk], records.Parsed]:
         return partial(self._parser.parse, fields=[self._fields[at] for at in positions], as_text=as_text)
@@ -94,7 +100,7 @@ class Delimited(TextSource):
         return head.decode(), block is None
 
     def _chunks(self, size: int) -> Iterator[Chunk]:
-        blocks = records.utf8_blocks(self.file, self._encoding, max(size, HEAD_BYTES))
+        blocks = records.utf8_blocks(self.file, self._encoding, size)
         # What stands above the data need not be well quoted, so it is skipped by lines.
         preamble = re.compile(rb"(?:[^\r\n]*+(?:\r\n|\r(?=[^\n])|\n)){%d}+" % (self.first_line - 1))
         head = b""

@@ -116,6 +116,12 @@ class Unpacked:
         self._packed, self._stream, self._count = packed, stream, 0
 
     def read(self, size: int) -> bytes:
+        """About this many bytes."""
+        if self._stream is self._packed:
+            # A block that ends with a line is seldom cut and joined again, which would copy it twice.
+            self._stream.seek(self._count + size)
+            size += len(self._stream.readline(size))
+            self._stream.seek(self._count)
         data = self._stream.read(size)
         self._count += len(data)
         check_expansion(self._packed.tell(), self._count)

@@ -84,9 +84,14 @@ def form_of(cell: str) -> Form:
     if len(cell) > LONGEST_VALUE:
         return WORD
     form = form_of_shape(cell.translate(_NINES))
-    if form is WORD and dates.is_date(cell):
-        return Form(Sort.DATE)
-    return form
+    if form is not WORD or not dates.is_date(cell):
+        return form
+    orders = {
+        Sort.DAY_FIRST: dates.DAY_FIRST,
+        Sort.MONTH_FIRST: dates.MONTH_FIRST,
+        Sort.EITHER_FIRST: dates.EITHER_FIRST,
+    }
+    return Form(next((sort for sort, pattern in orders.items() if re.match(pattern, cell)), Sort.DATE))
 
 
 @lru_cache(maxsize=8192)

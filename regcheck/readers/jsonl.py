@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.json
+from pyarrow.json import ParseOptions, ReadOptions, read_json
 
 from regcheck.errors import RegcheckError
 from regcheck.options import Options
@@ -28,16 +28,10 @@ from regcheck.readers.text import TextSource
 from regcheck.readers.typed import TypedTable
 
 CHUNK_BYTES = 4 * MB
-SAMPLE_BYTES = 16_384
+SAMPLE_BYTES = 8192
 MOST_CELLS = 16_000_000  # of one chunk, where rows that share no keys would make a vast empty table
-NULL, BOOLEAN, NUMBER, TEXT, VECTOR, NESTED = (
-    pa.null(),
-    pa.bool_(),
-    pa.float64(),
-    pa.string(),
-    pa.list_(pa.float64()),
-    pa.struct([]),
-)
+NULL, BOOLEAN, NUMBER, TEXT = pa.null(), pa.bool_(), pa.float64(), pa.string()
+VECTOR, NESTED = pa.list_(NUMBER), pa.struct([])
 _TYPES = {type(None): NULL, bool: BOOLEAN, float: NUMBER, str: TEXT, dict: NESTED}
 
 
@@ -53,11 +47,10 @@ class JsonLines(TextSource):
         self.is_small = not file.is_packed and file.size < SMALL_TABLE
         self.schema = pa.schema([])
         with reading(self.what):
-            with suppress(RegcheckError):  # a fault is reported in its turn, with its line
-                self._widen(next(self.parsed(self._chunks(SAMPLE_BYTES, 1), self._parse, lambda raw: raw.schema), None))
-            # Any line may bring a new key, or a word among numbers.
-            for schema in self.parsed(self._chunks(CHUNK_BYTES), self._parse, lambda raw: raw.schema):
-                self._widen(schema)
+            # A sample lets Arrow take the first chunk too. Then any line may bring a key, or a word among numbers.
+            for chunks in (islice(self._chunks(SAMPLE_BYTES), 1), self._chunks(CHUNK_BYTES)):
+                for schema in self.parsed(chunks, self._parse, lambda raw: raw.schema):
+                    self._widen(schema)
         if not self.schema.names:
             raise RegcheckError("the file has no rows with keys.")
 
@@ -68,86 +61,80 @@ class JsonLines(TextSource):
         parse = partial(self._parse, wanted=pa.schema([self.schema.field(at) for at in positions]))
         return self.parsed(self._chunks(CHUNK_BYTES), parse, work)
 
-    def _chunks(self, size: int, most: int | None = None) -> Iterator[Chunk]:
-        return islice(records.chunks(records.utf8_blocks(self.file, self._encoding, size), SPACE, quoting=False), most)
+    def _chunks(self, size: int) -> Iterator[Chunk]:
+        return records.chunks(records.utf8_blocks(self.file, self._encoding, size), SPACE, quoting=False)
 
-    def _widen(self, schema: pa.Schema | None) -> None:
-        if schema is not None and schema != self.schema:
+    def _widen(self, schema: pa.Schema) -> None:
+        if schema != self.schema:
             types = dict(zip(self.schema.names, self.schema.types, strict=True))
             types |= {field.name: _common({field.type, types.get(field.name, NULL)}) for field in schema}
             check_columns(len(types))
             self.schema = pa.schema(types)
 
     def _parse(self, chunk: Chunk, wanted: pa.Schema | None = None) -> Parsed:
-        """Without `wanted`, the columns are those that the chunk has."""
+        """Without `wanted`, only the keys and their types count."""
         chunk.check()
         kept = ~chunk.blank_records()
         offsets, line_count = chunk.records.lines[kept], chunk.records.line_count
-        if len(offsets) * len(self.schema) > MOST_CELLS:
-            raise BadLine(0, "starts rows that share too few keys to make a table.")
         if not kept.any():
             return Parsed(None, line_count)
-        with suppress(pa.ArrowInvalid):
-            table = (
-                pyarrow.json.read_json(
-                    pa.BufferReader(chunk.data),
-                    pyarrow.json.ReadOptions(use_threads=False, block_size=len(chunk.data) + 1),
-                    pyarrow.json.ParseOptions(
-                        wanted or self.schema, unexpected_field_behavior="ignore" if wanted else "error"
-                    ),
-                )
-                if self.schema.names and _all_start_objects(chunk, kept)
-                else ()
-            )
-            if len(table) == len(offsets):
-                return Parsed(table.combine_chunks().to_batches()[0], line_count, offsets)
-        lines = chunk.data.splitlines()
-        objects = [_object(lines[offset], offset) for offset in offsets.tolist()]
-        keys = wanted.names if wanted else list(dict.fromkeys(chain.from_iterable(objects)))
-        if len(keys) * len(objects) > MOST_CELLS:
-            raise BadLine(0, "starts rows that share too few keys to make a table.")
-        arrays = []
-        for key in keys:
-            values = [each.get(key) for each in objects]
-            stored = wanted.field(key).type if wanted else _common({_type(value) for value in values})
-            arrays.append(self._array(values, stored) if wanted else pa.nulls(len(values), stored))
-        raw = (
-            pa.RecordBatch.from_arrays(arrays, names=keys)
-            if keys
-            else pa.RecordBatch.from_arrays([pa.nulls(len(objects))], names=[""]).select([])
-        )
+        _check_cells(len(offsets) * len(self.schema))
+        are_objects = (np.frombuffer(chunk.data, np.uint8)[chunk.records.starts[kept]] == ord("{")).all()
+        raw = self._by_arrow(chunk.data, wanted) if are_objects and self.schema.names else None
+        if raw is None or len(raw) != len(offsets):
+            lines = chunk.data.splitlines()
+            raw = self._by_python([_object(lines[offset], offset) for offset in offsets.tolist()], wanted)
         return Parsed(raw, line_count, offsets)
+
+    def _by_arrow(self, data: bytes, wanted: pa.Schema | None) -> pa.RecordBatch | None:
+        parsing = ParseOptions(wanted or self.schema, unexpected_field_behavior="ignore" if wanted else "error")
+        try:
+            table = read_json(pa.BufferReader(data), ReadOptions(use_threads=False, block_size=len(data) + 1), parsing)
+        except pa.ArrowInvalid:
+            return None
+        return next(iter(table.combine_chunks().to_batches()), None)
+
+    def _by_python(self, objects: list[dict[str, Any]], wanted: pa.Schema | None) -> pa.RecordBatch:
+        if wanted:
+            arrays = [self._array([each.get(field.name) for each in objects], field.type) for field in wanted]
+            return pa.RecordBatch.from_arrays(arrays, names=wanted.names)
+        keys = dict.fromkeys(chain.from_iterable(objects))
+        _check_cells(len(objects) * len(keys))
+        types = {key: _common({_type(each.get(key)) for each in objects}) for key in keys}
+        return pa.RecordBatch.from_struct_array(pa.nulls(len(objects), pa.struct(types)))
 
     def _array(self, values: list[Any], stored: pa.DataType) -> pa.Array:
         if stored == TEXT:
             texts = (spelled(value, self._mark) if isinstance(value, float) else value for value in values)
             return from_strings(["" if text is None else str(text) for text in texts])
         if stored == VECTOR:
-            return pa.array([value if isinstance(value, list) else None for value in values], stored)
+            return pa.array(values, stored)
         if stored in (BOOLEAN, NUMBER):
             return from_numpy(np.array(values, np.float64), np.array([value is not None for value in values]))
         return pa.nulls(len(values), stored)
 
 
-def _all_start_objects(chunk: Chunk, kept: Any) -> bool:
-    return bool((np.frombuffer(chunk.data, np.uint8)[chunk.records.starts[kept]] == ord("{")).all())
+def _check_cells(count: int) -> None:
+    if count > MOST_CELLS:
+        raise BadLine(0, "starts rows that share too few keys to make a table.")
 
 
 def _object(line: bytes, offset: int) -> dict[str, Any]:
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         found = dict(pairs)
         if len(found) < len(pairs):
-            keys = [key for key, _ in pairs]
-            repeated = next(key for key, first in zip(keys, [*found, None], strict=False) if key != first)
-            raise BadLine(offset, f"has the key {repeated} twice.")
+            raise BadLine(offset, f"repeats the key {Counter(key for key, _ in pairs).most_common(1)[0][0]}.")
         return found
 
+    advice = "JSON Lines has one object on each line."
     try:
         value = json.loads(line.decode(), parse_int=float, object_pairs_hook=unique)
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise BadLine(offset, f"is not valid JSON: {getattr(error, 'msg', 'it is nested too deeply')}.") from None
+    except json.JSONDecodeError as error:
+        raise BadLine(offset, f"is not valid JSON at character {error.colno}. {advice}") from None
+    except RecursionError:
+        raise BadLine(offset, "is nested too deeply.") from None
     if not isinstance(value, dict):
-        raise BadLine(offset, "is not a JSON object. JSON Lines has one object on each line.")
+        raise BadLine(offset, f"is not an object. {advice}")
     return value
 
 

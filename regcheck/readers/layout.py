@@ -11,7 +11,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from regcheck.errors import RegcheckError
-from regcheck.readers.forms import MISSING, WORD, form_of
+from regcheck.readers.forms import DATES, MISSING, WORD, form_of
 from regcheck.readers.limits import MOST_COLUMNS, check_columns
 
 DELIMITERS = "\t;|,"  # by precedence: a comma is the likeliest to be part of a cell
@@ -54,7 +54,9 @@ def find_layout(head: str, is_whole: bool, delimiter: str | None) -> Layout:
         splits = [split for split in spaced if delimiter or (split.agreement and split.is_mostly_values)]
     best = max(splits, key=lambda split: split.agreement, default=None)
     if best is None or (not delimiter and best.is_one_column_of_numbers):
-        best = _Split(head, is_whole, "\t" if ";" in head else ";")
+        best = _Split(head, is_whole, ",")
+        if any(row.cells[1:] for row in best.rows):
+            best = _Split(head, is_whole, "\t")  # any delimiter that leaves the one column whole
     return best.layout()
 
 
@@ -145,9 +147,8 @@ class _Split:
     def _has_row_names(self) -> bool:
         """As R writes them, under a header that is one field short."""
         firsts = [row.cells[0] for row in self.rows if len(row.cells) == self.width]
-        return len(set(firsts)) == len(firsts) > 1 and not any(
-            re.fullmatch(r"-?[0-9]*\.[0-9]*[1-9]0?|", cell) for cell in firsts[:1]
-        )
+        is_named = any(re.fullmatch(r"[0-9]+|.*[^-0-9.,].*|.+-.+", cells[0]) for cells in self._body)
+        return is_named and len(set(firsts)) == len(firsts)
 
     def _under_values(self, row: Row) -> list[str]:
         cells = [""] * (len(row.cells) == self.width - 1 and self._has_row_names) + row.cells
@@ -164,7 +165,7 @@ class _Split:
         cells = [cell for cell in self._under_values(row) if _is_value(cell)]
         if all(re.fullmatch("(1[89]|2[01])[0-9]{2}([-/].+)?", cell) for cell in cells):
             return True
-        if len(cells) > 1 and all(form_of(cell).sort.name == "DATE" for cell in cells):
+        if len(cells) > 1 and all(form_of(cell).sort in DATES for cell in cells):
             return True
         try:
             steps = [float(after) - float(before) for before, after in pairwise(cells)]

@@ -16,13 +16,14 @@ import pyarrow.parquet as pq
 
 from regcheck.errors import RegcheckError
 from regcheck.options import Options
-from regcheck.readers import stored
 from regcheck.readers.arrays import from_numpy, from_strings
 from regcheck.readers.files import File, reading
 from regcheck.readers.limits import MB, SMALL_TABLE, batch_rows
 from regcheck.readers.source import Source
 from regcheck.readers.table import Table
 from regcheck.readers.typed import TypedTable
+from regcheck.readers.verdicts import MOST_GRADES, Tally, Verdict
+from regcheck.threads import cores
 
 SUFFIXES = (".parquet", ".parq", ".pq", "")  # of the files in a folder; Hive gives them none
 PART_BYTES = 256 * MB  # decoded, unless one row group is larger
@@ -44,7 +45,6 @@ class Piece:
     groups: range
     group_rows: list[int]
     row_bytes: float
-    repetitive: list[str]  # string columns that are best read as dictionaries
     metadata: pq.FileMetaData | None  # a wide file's footer is slow to parse
 
     @classmethod
@@ -57,15 +57,8 @@ class Piece:
             rows = [group.num_rows for group in groups]
             if sum(rows) != metadata.num_rows:
                 raise ValueError("its footer gives two counts of rows")
-            strings = {field.name for field in schema if stored.is_string(field.type)}
-            leaves = [groups[0].column(at) for at in range(metadata.num_columns)] if strings and groups else []
-            repetitive = [
-                leaf.path_in_schema
-                for leaf in leaves
-                if leaf.path_in_schema in strings and leaf.total_uncompressed_size < 3 * leaf.num_values
-            ]
             row_bytes = max(8 * len(schema), sum(group.total_byte_size for group in groups) / max(1, sum(rows)))
-        return cls(file, partition, schema, range(len(groups)), rows, row_bytes, repetitive, metadata)
+        return cls(file, partition, schema, range(len(groups)), rows, row_bytes, metadata)
 
     @property
     def rows(self) -> int:
@@ -79,27 +72,24 @@ class Piece:
                 yield replace(self, groups=range(start, at + 1), metadata=None)
                 start, size = at + 1, 0.0
 
-    def batches(self, fields: list[pa.Field]) -> Iterator[pa.RecordBatch]:
+    def batches(self, fields: list[pa.Field], repetitive: set[str]) -> Iterator[pa.RecordBatch]:
         held = set(self.schema.names) - set(self.partition)
         names = [field.name for field in fields if field.name in held]
-        rows = 0
+        rows, types = 0, [field.type for field in fields]
         with pa.OSFile(str(self.file.path)) as stream:
             is_large = self.file.size > SMALL_TABLE
+            use_threads = is_large and cores() > 2  # they cost more work in all, and the engine keeps two cores busy
             parquet = pq.ParquetFile(
                 stream,
                 metadata=self.metadata,
-                read_dictionary=self.repetitive,
+                read_dictionary=[name for name in names if name in repetitive],
                 pre_buffer=False,
                 buffer_size=BUFFER_BYTES * is_large,
                 page_checksum_verification=True,
             )
-            for raw in parquet.iter_batches(batch_rows(self.row_bytes), self.groups, names, use_threads=is_large):
+            for raw in parquet.iter_batches(batch_rows(self.row_bytes), self.groups, names, use_threads=use_threads):
                 rows += len(raw)
-                if (
-                    raw.schema.names != names
-                    or len(names) < len(fields)
-                    or raw.schema.types != [f.type for f in fields]
-                ):
+                if raw.schema.names != names or raw.schema.types != types:
                     raw = pa.RecordBatch.from_arrays([self._column(raw, f) for f in fields], [f.name for f in fields])
                 yield raw
         if rows != self.rows:
@@ -121,15 +111,23 @@ class Parquet(Source):
 
     def __init__(self, pieces: list[Piece]) -> None:
         self._pieces = pieces
+        self._repetitive: set[str] = set()
         self.schema = _common_schema(pieces)
-        self.is_small = sum(piece.rows * piece.row_bytes for piece in pieces) < SMALL_TABLE
-        self.costly = not self.is_small
+        size = sum(piece.rows * piece.row_bytes for piece in pieces)
+        self.is_small = size < SMALL_TABLE
+        # Floats that did not compress are decoded about as fast as they are copied.
+        self.costly = sum(piece.file.size for piece in pieces) < 0.75 * size
 
     def batches(self, positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
         fields = [self.schema.field(at) for at in positions]
         for piece in self._pieces:
             if piece.rows:
-                yield from piece.batches(fields)
+                yield from piece.batches(fields, self._repetitive)
+
+    def learn(self, position: int, tally: Tally, verdict: Verdict) -> None:
+        """A few levels are quickest as a dictionary, but one of varied strings would grow with its row group."""
+        is_few = tally.words and len(tally.words) + len(tally.numbers) <= MOST_GRADES
+        (self._repetitive.add if is_few else self._repetitive.discard)(self.schema.field(position).name)
 
     def check_unchanged(self) -> None:
         for piece in self._pieces:

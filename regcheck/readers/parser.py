@@ -11,15 +11,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
+from regcheck.readers.arrays import is_null
 from regcheck.readers.forms import MISSING_NUMBER, WORD, Form, Sort, form_of
 from regcheck.readers.layout import ALIGNED, Layout
-from regcheck.readers.records import CR, LF, SPACE, BadLine, Chunk, Parsed, quoted_cell
+from regcheck.readers.records import CR, FOOTER_BYTES, LF, QUOTE, SPACE, BadLine, Chunk, Parsed, quoted_cell
 from regcheck.readers.table import Kind
 from regcheck.readers.verdicts import Tally, Verdict
 
 MOST_RETRIES = 3  # columns of a chunk that are demoted to text one by one, before all are
 MOST_NOTES = 20  # lines under a table
 CACHE_BYTES = 2**17
+ZERO, COMMA = b"0,"
 TEXT, WHOLE, REAL = pa.string(), pa.int64(), pa.float64()
 
 
@@ -76,7 +78,7 @@ class Parser:
             return np.logical_or.accumulate(~blank[::-1])[::-1] | (not chunk.is_last)
         dropped = blank.copy()
         delimiter = bytes([chunk.delimiter])
-        for at in np.flatnonzero(np.frombuffer(chunk.data, np.uint8)[starts] == ord("#")):
+        for at in np.flatnonzero(np.frombuffer(chunk.data, np.uint8)[starts] == ord("#")).tolist():
             record = chunk.data[starts[at] : stops[at]]
             unquoted = quoted_cell(chunk.delimiter).sub(b"", record)
             dropped[at] = record[1:2] in b" #" and unquoted.count(delimiter) != self._width - 1
@@ -138,15 +140,13 @@ class Parser:
 
 def _is_line_for_row(chunk: Chunk, raw: pa.RecordBatch) -> bool:
     """Quickly rules out empty rows, and cells of several lines."""
-    first = raw.column(0)
-    if first.null_count:
+    maybe_empty = np.ones(len(raw), bool)
+    for place in range(raw.num_columns):
+        maybe_empty &= _maybe_empty(raw.column(place))
+        if not maybe_empty.any():
+            break
+    else:
         return False
-    if first.type == TEXT:
-        offsets = np.frombuffer(first.buffers()[1], np.int32, len(first) + 1)
-        if (offsets[1:] == offsets[:-1]).any() or (
-            np.frombuffer(first.buffers()[2], np.uint8)[offsets[:-1]] <= SPACE
-        ).any():
-            return False
     if not len(chunk.quotes.opens):
         return True
     if CR in chunk.data:
@@ -154,8 +154,17 @@ def _is_line_for_row(chunk: Chunk, raw: pa.RecordBatch) -> bool:
     return bool(np.count_nonzero(np.frombuffer(chunk.data, np.uint8)[:-1] == LF) + 1 == len(raw))
 
 
+def _maybe_empty(cells: pa.Array) -> NDArray[np.bool_]:
+    if cells.type != TEXT:
+        return is_null(cells)
+    offsets = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1)
+    firsts = np.frombuffer(cells.buffers()[2] or b" ", np.uint8).take(offsets[:-1], mode="clip")
+    empty: NDArray[np.bool_] = offsets[1:] == offsets[:-1]
+    return empty | (firsts <= SPACE) | (firsts == QUOTE)
+
+
 def _ends_with_gap(chunk: Chunk) -> bool:
-    return any(not line.strip(chunk.filler) for line in chunk.data[-8192:].splitlines()[-MOST_NOTES:])
+    return any(not line.strip(chunk.filler) for line in chunk.data[-FOOTER_BYTES:].splitlines()[-MOST_NOTES:])
 
 
 def _is_note(record: bytes, chunk: Chunk) -> bool:
@@ -167,18 +176,15 @@ def _is_note(record: bytes, chunk: Chunk) -> bool:
 def _has_leading_zero(data: bytes, delimiter: int) -> bool:
     """Whether a cell may be a code such as 007 or 0x1F, which Arrow would read as a number."""
     text = np.frombuffer(data, np.uint8)
-    if re.match(rb"0[0-9xX]", data):
-        return True
     for start in range(0, len(text), CACHE_BYTES):
         part = text[start : start + CACHE_BYTES + 2]
         before, after = part[:-2], part[2:]
-        found = part[1:-1] == ord("0")
-        found &= after >= ord("0")
-        found &= (
-            before <= ord(",")
-            if delimiter <= ord(",")
-            else ((before < ord(",")) | (before == delimiter)) & (after != delimiter)
-        )
+        found = part[1:-1] == ZERO
+        found &= after >= ZERO
+        if delimiter <= COMMA:  # as are quotes, spaces and line ends, but nothing that is part of a number
+            found &= before <= COMMA
+        else:
+            found &= ((before < COMMA) | (before == delimiter)) & (after != delimiter)
         if found.any():
             return True
-    return False
+    return bool(re.match(rb"0[0-9xX]", data))

@@ -19,6 +19,7 @@ from regcheck.readers.limits import LONGEST_RECORD, MB
 
 QUOTE, LF, CR, SPACE, TAB = b'"\n\r \t'
 TOO_LONG = f"is longer than {LONGEST_RECORD // MB} MB, which is the limit."
+FOOTER_BYTES = 8192
 _NOWHERE = np.empty(0, np.intp)
 
 
@@ -154,7 +155,7 @@ class Chunk:
         text = np.frombuffer(self.data, np.uint8)
         is_filler = np.zeros(256, bool)
         is_filler[list(self.filler)] = True
-        blank = (text[starts] == LF) | (text[starts] == CR)
+        blank: NDArray[np.bool_] = (text[starts] == LF) | (text[starts] == CR)
         maybe = ~blank
         for place in (starts, (starts + stops) // 2, np.maximum(starts, stops - 3)):
             maybe &= is_filler[text[place]]
@@ -173,7 +174,7 @@ def chunks(blocks: Iterator[bytes], delimiter: int, quoting: bool = True) -> Ite
     """Cuts at record ends. A fault ends the chunks, and is left for `Chunk.check` to report in its turn."""
     data = next(blocks, b"")
     for block in blocks:
-        if 2 * len(block) < len(data) <= LONGEST_RECORD:  # so that the last chunk holds all of a file's footer
+        if len(block) < FOOTER_BYTES and len(data) <= LONGEST_RECORD:  # the last chunk must hold all of a footer
             data += block
             continue
         quotes = find_quotes(data, delimiter) if quoting else Quotes()
@@ -190,10 +191,10 @@ def chunks(blocks: Iterator[bytes], delimiter: int, quoting: bool = True) -> Ite
 
 
 def _last_record_end(data: bytes, quotes: Quotes) -> int:
-    limit = len(data) - 1  # the last byte may be the first half of a CRLF
+    limit = len(data) - data.endswith(b"\r")  # which may be the first half of a CRLF
     while (end := _last_line_end(data, limit)) >= 0 and quotes.cover(end):
         limit = quotes.opens[np.searchsorted(quotes.opens, end) - 1]
-    return end + 1 + (data[end : end + 2] == b"\r\n") if end >= 0 else 0
+    return end + 1
 
 
 def _last_line_end(data: bytes, limit: int) -> int:

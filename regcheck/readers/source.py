@@ -39,7 +39,7 @@ class Source(ABC):
         return {}
 
     def learn(self, position: int, tally: Tally, verdict: Verdict) -> None:  # noqa: B027
-        """Hears what a text column holds, so that `scan` knows which are plain numbers."""
+        """Hears what a text column holds, and so how best to decode it."""
 
     def index_names(self) -> Collection[str]:
         metadata = self.schema.pandas_metadata or {}

@@ -34,7 +34,7 @@ class Stata(Source):
     def __init__(self, file: File) -> None:
         self._file = file
         self.is_small = file.size < SMALL_TABLE
-        with reading(self.what):
+        with reading(self.what), warnings.catch_warnings(action="ignore"):
             with pd.read_stata(file.path, iterator=True, convert_categoricals=False) as reader:
                 self._names = list(reader.variable_labels())
                 self._rows: int = reader._nobs

@@ -72,7 +72,7 @@ class TypedTable(Table):
             if len(pieces) < 2:
                 return [self]
             self._census([at for at in self._columns.unsettled if self.columns[at].kind is not Kind.TEXT])
-            if positions := self._columns.of_kind(Kind.NUMBER, Kind.TEXT):
+            if positions := self._columns.of_kind(Kind.NUMBER)[: totals.WITNESSES] + self._columns.of_kind(Kind.TEXT):
                 head = pieces[0][0].head(positions)
                 tail = deque(pieces[-1][0].batches(positions), maxlen=2)
                 self._look_for_totals(positions, head, tail, sum(rows for _, rows in pieces))
@@ -188,13 +188,12 @@ class TypedTable(Table):
 
     def _clear_doubts(self, positions: list[int]) -> None:
         verdicts = self._columns.verdicts
-        if any(at in verdicts and verdicts[at].doubt for at in positions):
-            before = list(self.columns)
-            self._census(sorted(self._columns.unsettled), force=True)  # any column may hold the clue
-            if before != self.columns:
-                raise Retyped
         for at in positions:
             if at in verdicts and verdicts[at].doubt:
+                # Its own later rows may hold the clue, and for a decimal mark so may any column's.
+                others = self._columns.of_kind(Kind.NUMBER) if verdicts[at].kind is Kind.NUMBER else []
+                if self._census([at]) or self._census(others):
+                    raise Retyped
                 raise RegcheckError(f"the column {self.columns[at].name} {verdicts[at].doubt}")
 
     def _note(self, seen: dict[int, Tally], tallies: dict[int, Tally]) -> None:
@@ -244,7 +243,7 @@ class TypedTable(Table):
         self, positions: list[int], head: pa.RecordBatch | None, tail: Iterable[pa.RecordBatch], rows: int
     ) -> bool:
         """Whether it has found some. Only rows that look the part cost a pass of their own."""
-        if self._knows_totals or head is None or not positions:
+        if self._knows_totals or head is None or not self._columns.of_kind(Kind.NUMBER):
             return False
         if not totals.suspect(self._columns, positions, head, list(tail), rows):
             return False

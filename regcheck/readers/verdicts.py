@@ -16,17 +16,21 @@ STRAY_SHARE = 0.05  # a word that is rarer than this is no level
 @dataclass
 class Tally:
     forms: Counter[Form] = field(default_factory=Counter)
-    numbers: set[str] = field(default_factory=set)  # distinct ones, until there are more than MOST_GRADES
+    # Distinct cells, until there are more than MOST_GRADES.
+    numbers: set[str] = field(default_factory=set)
+    words: set[str] = field(default_factory=set)
 
     @classmethod
     def of(cls, cells: Collection[str]) -> Tally:
-        forms = [form_of(cell) for cell in cells]
-        numbers = {cell.strip() for cell, form in zip(cells, forms, strict=True) if form.sort in NUMBERS}
-        return cls(Counter(forms), numbers)
+        forms = {cell: form_of(cell) for cell in cells}
+        numbers = {cell for cell, form in forms.items() if form.sort in NUMBERS}
+        words = {cell for cell, form in forms.items() if form.sort is Sort.WORD}
+        return cls(Counter(map(forms.__getitem__, cells)), numbers, words)
 
     def __add__(self, other: Tally) -> Tally:
         numbers = self.numbers if len(self.numbers) > MOST_GRADES else self.numbers | other.numbers
-        return Tally(self.forms + other.forms, numbers)
+        words = self.words if len(self.words) > MOST_GRADES else self.words | other.words
+        return Tally(self.forms + other.forms, numbers, words)
 
     def sorts(self) -> Counter[Sort]:
         """Of the cells that are not missing."""
@@ -94,7 +98,7 @@ def judge(tally: Tally, notation: Notation) -> Verdict:
     if sorts[Sort.CODE] and numbers == sorts[Sort.CODE] + sorts[Sort.WHOLE]:
         return Verdict(Kind.TEXT)
     booleans = sorts[Sort.BOOLEAN] if len(tally.numbers) <= 2 else 0
-    if not _are_measurements(numbers + booleans, present, len(tally.numbers)):
+    if not _are_measurements(numbers + booleans, present, tally):
         return Verdict(Kind.TEXT)
     units: Counter[str] = Counter()
     for form, count in tally.forms.items():
@@ -117,11 +121,14 @@ def judge(tally: Tally, notation: Notation) -> Verdict:
     return Verdict(Kind.NUMBER, mark or ".", unit, bool(booleans), doubt=doubt)
 
 
-def _are_measurements(numbers: int, present: int, distinct: int) -> bool:
+def _are_measurements(numbers: int, present: int, tally: Tally) -> bool:
     words = present - numbers
     if words and words >= numbers:
         return False
-    return words <= max(1, STRAY_SHARE * present) or distinct > min(MOST_GRADES, numbers / 2)
+    if words <= max(1, STRAY_SHARE * present):
+        return True
+    # A few words that recur among varied numbers, such as "unknown" among ages, and not a mix of ticket codes.
+    return len(tally.numbers) > min(MOST_GRADES, numbers / 2) and len(tally.words) <= MOST_GRADES
 
 
 def _date_verdict(sorts: Counter[Sort]) -> Verdict:

@@ -23,7 +23,7 @@ from regcheck.readers.table import Table
 from regcheck.readers.typed import TypedTable
 
 WHAT = "an xlsx workbook"
-_CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)([0-9]+)""")
+_CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)([0-9]+)[^<>]*+(?<!/)>""")
 
 
 def open_file(path: Path, options: Options) -> Table:
@@ -57,14 +57,14 @@ def _check_size(file: File) -> None:
 
 
 def _extent(xml: IO[bytes]) -> int:
-    """The cells from A1 to the last row and column that a sheet mentions."""
+    """The cells from A1 to the last row and column that a sheet fills."""
     height, width, rest = 0, 0, b""
     while block := xml.read(MB):
         if cells := _CELL.findall(rest + block):
             letters, rows = map(set, zip(*cells, strict=True))
             height = max(height, *map(int, rows))
             width = max(width, *map(_column_number, letters))
-        rest = block[-256:]
+        rest = block[-1024:]
     return height * width
 
 
