@@ -91,7 +91,7 @@ class Cells:
         if dressed.any():
             digits = pc.ascii_trim(_without(self._pick(dressed), forms, OTHER_MARK[mark]), "+-()")
             numbers[dressed] = _floats(digits, mark)
-            numbers[dressed & self._where([form.negative for form in forms])] *= -1
+            numbers[dressed & self._where([bool(form.minus) for form in forms])] *= -1
         return numbers
 
     def _days(self, day_first: bool) -> NDArray[np.float64]:

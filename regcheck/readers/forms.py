@@ -34,7 +34,7 @@ OTHER_MARK = {".": ",", ",": "."}
 class Form(NamedTuple):
     sort: Sort
     unit: str = ""  # a currency or a percent sign
-    negative: bool = False
+    minus: str = ""  # "-", or as accountants write it: "()" or "trailing"
     bare_with: str = ""  # the decimal marks with which a float parser reads the cell as it stands
 
 
@@ -70,7 +70,7 @@ def _notation(mark: str) -> re.Pattern[str]:
 
 
 _NOTATIONS = {mark: _notation(mark) for mark in ".,"}
-_SIGNS = {"": False, "+": False, "-": True, "−": True, "–": True, "()": True}
+_MINUSES = {"": "", "+": "", "-": "-", "−": "-", "–": "-", "()": "()"}
 
 
 def spelled(number: float, mark: str) -> str:
@@ -105,9 +105,9 @@ def form_of_shape(shape: str) -> Form:
     if not match:
         return WORD
     before, prefix, inside, digits, exponent, after, suffix, closing = match.groups("")
-    negative = _SIGNS.get(before + inside + after + closing)
+    minus = _MINUSES.get(before + inside + after + closing)
     marks = {mark: found for mark, notation in _NOTATIONS.items() if (found := notation.fullmatch(digits))}
-    if negative is None or not marks or (prefix and suffix):
+    if minus is None or not marks or (prefix and suffix):
         return WORD
     if len(marks) == 1:
         sort = ONLY_WITH[next(iter(marks))]
@@ -121,4 +121,4 @@ def form_of_shape(shape: str) -> Form:
         sort = Sort.CODE if shape == digits and digits[0] == "0" and len(digits) > 1 else Sort.WHOLE
     undressed = shape in (digits + exponent, f"-{digits}{exponent}", f"+{digits}{exponent}")
     bare_with = "".join(mark for mark, found in marks.items() if undressed and not found["gap"])
-    return Form(sort, prefix or suffix, negative, bare_with)
+    return Form(sort, prefix or suffix, "trailing" if after == "-" else minus, bare_with)

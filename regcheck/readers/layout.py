@@ -17,6 +17,7 @@ from regcheck.readers.limits import MOST_COLUMNS, check_columns
 DELIMITERS = "\t;|,"  # by precedence: a comma is the likeliest to be part of a cell
 ALIGNED = "  "  # stands for any run of spaces
 SAMPLE_ROWS = 60
+MOST_DETAILS = 20  # lines above a table
 SAMPLE_CELLS = 120  # how many are looked at one by one, at four rows or more
 
 
@@ -31,7 +32,8 @@ class Row(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return self.cells[0].startswith("#") and form_of(self.cells[0]) is not MISSING
+        first = self.cells[0]
+        return first.startswith(("# ", "##")) or (first.startswith("#") and len(self.cells) == 1)
 
 
 @dataclass(frozen=True)
@@ -115,33 +117,36 @@ class _Split:
         return Layout(self.delimiter, [" ".join(name.splitlines()) for name in names], header.line, first_line, sample)
 
     def _header_position(self) -> int:
-        """Titles and notes fill few cells, and a row of groups or of units names fewer columns than the header."""
+        """Of the rows above the data, the one that names most columns: more than a title, groups or units do."""
         used = sum(any(cells) for cells in zip(*self._body, strict=True)) or self.width
-        best = None
-        for at, row in enumerate(self.rows):
-            count = len(row.filled)
-            if best is None:
-                is_indexed = count == used - 1 and not row.cells[0]
-                if (2 * count > used or is_indexed) and not (row.is_comment and self._rank(row)[0] < 1):
-                    best = at
-                continue
-            header = self.rows[best]
-            may_be_note = len(header.filled) <= 2 and count <= 2 and at < 10
-            if self._values(row):
-                if not may_be_note and self._rank(header)[0]:
-                    break
-                if header.is_comment or not may_be_note:
-                    return at if self._are_labels(row) else best
-            elif self._words(row) or header.is_comment:
-                is_fresh_start = may_be_note and row.after_gap and row.cells != header.cells and self._words(row)
-                if self._rank(row) > self._rank(header) or (is_fresh_start and count >= len(header.filled)):
-                    best = at
-        return best or 0
+        rows, first = self.rows, self._after_details(used)
+        data = next((at for at in range(first, len(rows)) if not rows[at].is_comment and self._values(rows[at])), None)
+        above = range(first, len(rows) if data is None else data)
+        full = [at for at in above if 2 * len(rows[at].filled) > used and not rows[at].is_comment]
+        choices = full[:1] + [at for at in above if self._words(rows[at])] or above
+        best = max(sorted(choices), key=lambda at: self._rank(rows[at]), default=first)
+        if data is None:
+            return best
+        # Names that are numbers make a header look like data, and then only a title stands above it.
+        count = len(rows[best].filled)
+        may_be_title = count < len(rows[data].filled) and rows[best].cells[0] and (count == 1 or rows[data].after_gap)
+        return data if 2 * count < used or (may_be_title and self._are_labels(rows[data])) else best
 
-    def _rank(self, row: Row) -> tuple[bool, int, bool]:
-        fits = self.width - 1 <= len(row.cells) <= self.width + 1 or not any(row.cells[self.width :])
-        names = set(row.filled) if row.cells[0] or len(row.cells) < self.width else {"", *row.filled}
-        return fits, len(names) + (len(row.cells) == self.width - 1 and self._has_row_names), not row.is_comment
+    def _after_details(self, used: int) -> int:
+        """Where the table starts under lines such as "Year,2026", which could pass for a header or for data."""
+        for at, row in enumerate(self.rows[:MOST_DETAILS]):
+            count = len(row.filled)
+            is_names = count >= max(2, used - 1) and self._words(row) and not self._values(row)
+            if at and is_names and (count > 2 or row.after_gap) and row.cells != self.rows[0].cells:
+                return at
+            if count > 2 and not row.is_comment:
+                break
+        return 0
+
+    def _rank(self, row: Row) -> tuple[bool, bool, int]:
+        fits = len(row.cells) >= self.width - 1 and len(row.filled) <= self.width
+        is_indexed = not row.cells[0] or (len(row.cells) == self.width - 1 and self._has_row_names)
+        return not row.is_comment, fits, len(set(row.filled)) + is_indexed
 
     @cached_property
     def _has_row_names(self) -> bool:
@@ -180,9 +185,7 @@ class _Split:
 
     def _names(self, header: Row, below: Sequence[Row]) -> list[str]:
         names = list(header.cells)
-        if names[0] == "#" and len(names) > self.width:
-            del names[0]
-        elif re.fullmatch(r"# \S+", names[0]):  # as numpy.savetxt writes a header
+        if re.fullmatch(r"# \S+", names[0]):  # as numpy.savetxt writes a header
             names[0] = names[0][2:]
         if not below:
             return names
@@ -234,7 +237,7 @@ def _rows(head: str, is_whole: bool, delimiter: str) -> Iterator[Row]:
     while place < len(head):
         match = line_pattern.match(head, place)
         assert match
-        if '"' in match[1] and not match[1].startswith("#"):
+        if '"' in match[1] and not match[1].startswith(("# ", "##")):
             cells = []
             for match in islice(re.compile(cell_pattern).finditer(head, place), MOST_COLUMNS + 1):
                 quoted = (match[1] or "").replace('""', '"')
@@ -246,6 +249,8 @@ def _rows(head: str, is_whole: bool, delimiter: str) -> Iterator[Row]:
         else:
             cells = match[1].split(None if delimiter == ALIGNED else delimiter, MOST_COLUMNS)
             cells = list(map(str.strip, cells))
+            if delimiter.startswith(" ") and cells[:1] == ["#"] and cells[1:]:
+                cells[:2] = [f"# {cells[1]}"]
         check_columns(len(cells))
         if match.end() == len(head) and not is_whole:
             return

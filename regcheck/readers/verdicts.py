@@ -97,6 +97,9 @@ def judge(tally: Tally, notation: Notation) -> Verdict:
         return _date_verdict(sorts)
     if sorts[Sort.CODE] and numbers == sorts[Sort.CODE] + sorts[Sort.WHOLE]:
         return Verdict(Kind.TEXT)
+    labels = [form for form in tally.forms if form.sort is Sort.WHOLE and form.minus in ("()", "trailing")]
+    if labels and sum(tally.forms[form] for form in labels) == numbers:  # such as (1), or the age group 50-
+        return Verdict(Kind.TEXT)
     booleans = sorts[Sort.BOOLEAN] if len(tally.numbers) <= 2 else 0
     if not _are_measurements(numbers + booleans, present, tally):
         return Verdict(Kind.TEXT)

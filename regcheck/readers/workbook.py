@@ -76,13 +76,12 @@ def _chosen_sheet(book: CalamineWorkbook, name: str | None) -> CalamineSheet:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
     if name is not None:
-        alike = [name] if name in names else [n for n in names if n.strip().casefold() == name.strip().casefold()]
-        if len(alike) != 1:
+        wanted = [name] if name in names else [n for n in names if n.strip().casefold() == name.strip().casefold()]
+        if len(wanted) != 1:
             raise RegcheckError(f"--sheet names {name}, which is no sheet.{suggest(name, names)}")
-        filled = [sheet for sheet in [book.get_sheet_by_name(alike[0])] if sheet.start]
     else:
-        shown = (book.get_sheet_by_name(sheet.name) for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible)
-        filled = [sheet for sheet in shown if sheet.start]
+        wanted = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    filled = [sheet for each in wanted if (sheet := book.get_sheet_by_name(each, load_merged_cells=False)).start]
     if not filled:
         raise RegcheckError("the sheet is empty, so it has no rows.")
     tables = filled if len(filled) == 1 else [sheet for sheet in filled if _has_numbers(sheet)] or filled
