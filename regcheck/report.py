@@ -1,8 +1,31 @@
 """The outcome of linting one table."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+from regcheck.errors import RegcheckError
 from regcheck.finding import Finding, Severity
+from regcheck.plaintext import json_safe, plain
+
+FINDING_KEYS = (
+    "rule",
+    "severity",
+    "message",
+    "help",
+    "columns",
+    "rows",
+    "lines",
+    "row_count",
+    "cause",
+    "fingerprint",
+    "data",
+)
+
+
+class FindingsError(AssertionError):
+    """A report did not pass its gate. Test runners show an AssertionError as a failure, not as a crash."""
+
+    report: "Report"
 
 
 @dataclass(frozen=True)
@@ -28,4 +51,47 @@ class Report:
 
     @property
     def ok(self) -> bool:
-        return not self.errors and all(finding.severity.level < self.fail_on.level for finding in self.findings)
+        return not self.errors and not self._reaching(self.fail_on)
+
+    def raise_for_findings(self) -> None:
+        """Raise FindingsError with the findings that reach `fail_on`, or RegcheckError if a check crashed."""
+        __tracebackhide__ = True  # pytest then points at the caller's line
+        from regcheck.reporters import Outcome, text, wording
+
+        if self.errors:
+            raise RegcheckError(str(self))
+        if failing := self._reaching(self.fail_on):
+            totals = wording.totals(Outcome([replace(self, findings=failing)]))
+            lines = [line for finding in failing for line in text.finding_lines(self, finding)]
+            error = FindingsError("\n".join([f"{plain(self.path)}: {totals}", *lines]))
+            error.report = self
+            raise error
+
+    def to_dict(self) -> dict[str, Any]:
+        """This table's part of `--format json`."""
+        return {
+            "path": self.path,
+            "rows": self.rows,
+            "rows_used": self.rows_used,
+            "features": self.features,
+            "target": self.target,
+            "findings": [{key: json_safe(getattr(finding, key)) for key in FINDING_KEYS} for finding in self.findings],
+            "skipped": [{"rule": skip.rule, "reason": skip.reason} for skip in self.skipped],
+        }
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with one row for each finding: the JSON keys, and the index labels."""
+        import pandas as pd
+
+        keys = [*FINDING_KEYS, "labels"]
+        frame = pd.DataFrame([[getattr(finding, key) for key in keys] for finding in self.findings], columns=keys)
+        return frame.assign(severity=pd.Categorical(frame.severity.map(str), list(map(str, Severity)), ordered=True))
+
+    def __repr__(self) -> str:
+        """The text report, so that a prompt or a failed `assert report.ok` shows the findings."""
+        from regcheck.reporters import Outcome, text
+
+        return text.render(Outcome([self])).rstrip() + "".join(f"\n{plain(error)}" for error in self.errors)
+
+    def _reaching(self, severity: Severity) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity.level >= severity.level]

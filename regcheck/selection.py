@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
-from functools import cache
 from typing import Any, ClassVar, get_origin, get_type_hints
 
 from regcheck import registry
@@ -14,12 +13,22 @@ from regcheck.values import known_keys, typed
 
 def configured_rules(options: Options) -> list[Rule]:
     """The rules that are on, by name. Every name and option is validated, also those of rules that are off."""
-    settings = {name: _settings(rule_named(name), given or {}) for name, given in options.rules.items()}
+    settings = {name: settings_of(name, given or {}) for name, given in options.rules.items()}
     off = {name for name, given in options.rules.items() if given is False} | matching(options.ignore)
     chosen = matching(options.select or ["*"]) - off
     if not chosen:
         raise RegcheckError("no rule is left to run. See select, ignore and rules.")
     return [rule(**settings.get(rule.name, {})) for rule in registry.checks() if rule.name in chosen]
+
+
+def settings_of(rule: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """One rule's options, by their Python names and with their types."""
+    named = rule_named(rule)
+    types = option_types(named) if given else {}
+    try:
+        return {name: typed(name, value, types[name]) for name, value in known_keys(given, types, "option").items()}
+    except RegcheckError as error:
+        raise RegcheckError(f"rule {rule}: {error}") from None
 
 
 def rule_named(name: str) -> type[Rule]:
@@ -40,7 +49,6 @@ def matching(patterns: Iterable[str]) -> set[str]:
     return names
 
 
-@cache
 def option_types(rule: type[Rule]) -> Mapping[str, Any]:
     """A rule's options are its annotated public fields."""
     try:
@@ -48,14 +56,6 @@ def option_types(rule: type[Rule]) -> Mapping[str, Any]:
     except NameError as error:
         raise RegcheckError(f"the rule {rule.name} has a field of a type that it does not import: {error}") from error
     return {name: hint for name, hint in hints.items() if (get_origin(hint) or hint) is not ClassVar and name[0] != "_"}
-
-
-def _settings(rule: type[Rule], given: Mapping[str, Any]) -> dict[str, Any]:
-    types = option_types(rule)
-    try:
-        return {name: typed(name, value, types[name]) for name, value in known_keys(given, types, "option").items()}
-    except RegcheckError as error:
-        raise RegcheckError(f"rule {rule.name}: {error}") from None
 
 
 def _unknown(name: str) -> RegcheckError:

@@ -1,0 +1,19 @@
+"""The `regcheck` command. Imports are most of a short run, so each subcommand loads only what it needs."""
+
+import gc
+import io
+import os
+import sys
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the engine has its own threads
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show R²
+    from regcheck.cli.commands import regcheck
+
+    try:
+        regcheck(prog_name="regcheck")
+    finally:
+        gc.freeze()  # spares the collection of every module's objects at exit

@@ -1,0 +1,138 @@
+"""`regcheck init`: a first config, from the names and the first rows of the tables."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from glob import escape
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from regcheck.cli import console, outputs
+from regcheck.cli.jobs import STDIN, looks_like_data
+from regcheck.cli.roles import Roles, guess_roles
+from regcheck.config import options_from
+from regcheck.errors import RegcheckError, suggest
+from regcheck.plaintext import counted, printable
+from regcheck.project import CONFIG_NAMES
+
+HEAD = """\
+# "regcheck lint" checks these datasets. Paths are relative to this file, and may be globs.
+# Every option of "regcheck lint --help" is a key, at the top level or in a dataset.
+version: 1
+fail-on: warning  # or note, or error
+
+# To fail only on new findings, uncomment this and run "regcheck lint --update-baseline".
+# baseline: .regcheck-baseline.json
+
+# "regcheck rules" lists the rules, and "regcheck explain RULE" their options.
+# rules:
+#   heteroskedasticity: off
+#   high-leverage: {severity: note, ignore-columns: [income]}
+
+datasets:
+"""
+NOT_DATA = {"node_modules", "site-packages", "__pycache__", "build", "dist", "mlruns"}
+
+
+def run_init(paths: Sequence[str], given: Mapping[str, Any], *, force: bool) -> None:
+    config = next((name for name in CONFIG_NAMES if os.path.lexists(name)), CONFIG_NAMES[0])
+    if os.path.lexists(config) and not force:
+        raise RegcheckError(f"{config} exists. To replace it, add --force.")
+    if STDIN in paths:
+        raise RegcheckError("a config cannot list standard input.")
+    sources = list(dict.fromkeys(table for path in paths or ["."] for table in _tables(path)))
+    outputs.check_output(config, sources)
+    roles, unread = _read(sources, given, named=paths)
+    for source, reason in unread.items():
+        console.tell(f"left out {source}: {reason}")
+    if not roles:
+        raise RegcheckError("found no table to list. Name one: regcheck init PATH")
+    target = given.get("target")
+    if target and not any(found.named(target) for found in roles.values()):
+        known = [name for found in roles.values() for name in found.columns]
+        raise RegcheckError(f"no table has the column {target}.{suggest(target, known)}")
+
+    lines = [line for source, found in roles.items() for line in _dataset(source, found, given)]
+    lines += [printable(f"  # - path: {_scalar(_pattern(source))}  # {reason}") for source, reason in unread.items()]
+    outputs.write(config, HEAD + "".join(f"{line}\n" for line in lines))
+    then = "Run" if target else "Set each target there, then run"
+    console.show(f"Wrote {config} with {counted(len(roles), 'dataset')}. {then}: regcheck lint\n")
+
+
+def _read(
+    sources: Sequence[str], given: Mapping[str, Any], named: Sequence[str]
+) -> tuple[dict[str, Roles], dict[str, str]]:
+    """The roles in each table, and why the others could not be read. A table that the user named must be readable."""
+    options = replace(options_from(given), target=None)
+    roles, unread = {}, {}
+    with console.Progress() as progress:
+        for source in sources:
+            progress.update(source)
+            try:
+                roles[source] = guess_roles(source, options)
+            except RegcheckError as error:
+                if source in named:
+                    raise RegcheckError(f"{source}: {error}") from error
+                unread[source] = str(error)
+    return roles, unread
+
+
+def _tables(path: str) -> Iterator[str]:
+    if not os.path.isdir(path) or _is_parquet_folder(path):
+        yield path
+        return
+    for entry in sorted(Path(path).iterdir()):
+        if entry.name.startswith((".", "~$")):  # the second is Excel's lock file
+            continue
+        if not entry.is_dir():
+            if looks_like_data(entry.name):
+                yield str(entry)
+        elif os.access(entry, os.R_OK | os.X_OK) and not (entry.is_symlink() or _is_tooling(entry)):
+            yield from _tables(str(entry))
+
+
+def _is_tooling(folder: Path) -> bool:
+    return folder.name in NOT_DATA or any((folder / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
+
+
+def _is_parquet_folder(path: str) -> bool:
+    """One table in parts, as Spark, Dask and Arrow write it, rather than a folder of tables."""
+    parts = [entry for entry in Path(path).iterdir() if not entry.name.startswith((".", "_"))]
+    is_part = re.compile(r"[^=]+=.*|part[-._].*\.parquet").fullmatch
+    in_parts = path.rstrip("/").endswith(".parquet") or all(is_part(entry.name) for entry in parts)
+    return in_parts and any(Path(path).rglob("*.parquet"))
+
+
+def _dataset(source: str, roles: Roles, given: Mapping[str, Any]) -> Iterator[str]:
+    yield f"  - path: {_scalar(_pattern(source))}"
+    target = roles.named(given.get("target"))
+    if target:
+        yield f"    target: {_scalar(target)}"
+    elif roles.target:
+        yield f"    # target: {_scalar(roles.target)}  # a guess; without a target, the rules about the fit are skipped"
+    if identifiers := [name for name in roles.identifiers if name != target]:
+        yield f"    exclude: {_list(identifiers)}  # these look like identifiers"
+    if codes := [name for name in roles.codes if name != target]:
+        yield f"    # categorical: {_list(codes)}  # if these numbers are codes"
+    for key, value in given.items():
+        if key != "target":
+            yield f"    {key}: {_scalar(value)}"
+
+
+def _pattern(source: str) -> str:
+    path = Path(os.path.abspath(source))
+    return escape(Path(os.path.relpath(path) if path.is_relative_to(Path.cwd()) else source).as_posix())
+
+
+def _list(names: Sequence[str]) -> str:
+    return f"[{', '.join(map(_scalar, names))}]"
+
+
+def _scalar(text: str) -> str:
+    """On one line, and the same text to any YAML reader."""
+    if re.fullmatch(r"\w[\w./-]*", text, re.ASCII) and text[0].isalpha() and yaml.safe_load(text) == text:
+        return text
+    return printable(yaml.dump(text, default_style='"', allow_unicode=True, width=float("inf")).rstrip("\n"))

@@ -1,0 +1,90 @@
+"""`regcheck lint`: validate everything, read the tables, then report."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from regcheck import registry
+from regcheck.baseline import Baseline
+from regcheck.cli import console, outputs
+from regcheck.cli.jobs import Job, Plan
+from regcheck.config import validated
+from regcheck.errors import RegcheckError, suggest
+from regcheck.plaintext import counted, listed
+from regcheck.project import Project
+from regcheck.report import Report
+from regcheck.reporters import Failure, Outcome, Reporter, text
+from regcheck.selection import configured_rules
+
+
+def run_lint(
+    project: Project, paths: Sequence[str], given: Mapping[str, Any], *, changed: bool, update: bool, accept: bool
+) -> int:
+    plan = Plan(project, validated(given))
+    jobs = plan.touched(paths) if changed else plan.named(paths)
+    rule_names = [{rule.name for rule in configured_rules(job.options)} for job in jobs]
+    reporter = _reporter(project.format or "text")
+    output = None if project.output == outputs.STDOUT else project.output
+    if output is not None:
+        outputs.check_output(output, [*plan.inputs(jobs), *filter(None, [project.baseline])])
+    baseline = _baseline(plan, jobs, update) if accept else None
+
+    from regcheck.cli.workers import run_jobs
+
+    results = run_jobs(jobs, evidence=reporter.evidence)
+    linted = [(result, names) for result, names in zip(results, rule_names, strict=True) if isinstance(result, Report)]
+    outcome = Outcome([report for report, _ in linted], [result for result in results if isinstance(result, Failure)])
+    notes = []
+    if baseline is not None:
+        if update:
+            notes.append(_update(baseline, linted, complete=not outcome.errors, prune=not paths))
+        elif stale := baseline.stale(linted, prune=not paths):
+            names = listed([f"{entry.rule} in {entry.path}" for entry in stale], len(stale), shown=3)
+            count = counted(len(stale), "stale entry", "stale entries")
+            notes.append(f"{baseline.path} has {count}: {names}. Run with --update-baseline to tidy it.")
+        outcome = baseline.applied(outcome)
+    try:
+        _report(outcome, reporter, output)
+    finally:
+        for note in [*notes, *(f"error: {path}: {message}" for path, message in outcome.errors)]:
+            console.tell(note)
+    return outcome.status
+
+
+def _reporter(name: str) -> Reporter:
+    by_name = {reporter.name: reporter for reporter in registry.reporters()}
+    if name not in by_name:
+        raise RegcheckError(f"unknown format {name}.{suggest(name, by_name)} The formats: {', '.join(by_name)}.")
+    if prepare := by_name[name].prepare:
+        prepare()
+    return by_name[name]
+
+
+def _baseline(plan: Plan, jobs: Sequence[Job], update: bool) -> Baseline | None:
+    path = plan.project.baseline
+    if path is None:
+        if update:
+            raise RegcheckError(
+                "--update-baseline needs a file. Add --baseline .regcheck-baseline.json, or the config key baseline."
+            )
+        return None
+    if update:
+        outputs.check_output(path, plan.inputs(jobs))
+    return Baseline(path, []) if update and not os.path.exists(path) else Baseline.load(path)
+
+
+def _update(baseline: Baseline, linted: Sequence[tuple[Report, set[str]]], *, complete: bool, prune: bool) -> str:
+    if not complete:
+        return f"{baseline.path} is left as it was, because the run had errors."
+    baseline.update(linted, prune=prune)
+    outputs.write(baseline.path, baseline.to_json())
+    return f"wrote {counted(len(baseline.entries), 'finding')} to {baseline.path}."
+
+
+def _report(outcome: Outcome, reporter: Reporter, output: str | None) -> None:
+    try:
+        if output is not None:  # first, so that a closed pipe does not cost the file
+            outputs.write(output, reporter.render(outcome))
+    finally:
+        for_people = output is not None or reporter.name == "text"
+        console.show(text.render(outcome, colour=console.wants_colour()) if for_people else reporter.render(outcome))

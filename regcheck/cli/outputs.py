@@ -1,0 +1,71 @@
+"""Files that regcheck writes: whole or not at all, and never over an input."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from regcheck.cli.jobs import STDIN, looks_like_data, real
+from regcheck.errors import RegcheckError
+
+STDOUT = "-"
+
+
+def check_output(path: str, inputs: Iterable[str], *, is_table: bool = False) -> None:
+    """Refuse a path before any work is done for it."""
+    if os.path.isdir(path) or not os.path.basename(path):
+        raise RegcheckError(f"cannot write to '{path}': an output needs a file name.")
+    if _is_stream(path) and not os.path.isfile(path):
+        return
+    for source in inputs:
+        if _overlaps(path, source):
+            raise RegcheckError(f"will not write {path}: this run needs {'its input' if source == STDIN else source}.")
+    # As in "--output data/*.csv", where the shell makes the first table the output
+    if not is_table and os.path.exists(path) and looks_like_data(path):
+        raise RegcheckError(f"will not write a report over {path}, which looks like data.")
+
+
+def write(path: str, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode(errors="backslashreplace"))
+
+
+@contextmanager
+def replacing(path: str) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` when the block ends well."""
+    if _is_stream(path):
+        with open(path, "ab") as stream:
+            yield stream
+        return
+    target = real(path)
+    draft = target.with_name(f".regcheck-{os.urandom(6).hex()}.tmp")
+    try:
+        if not target.parent.exists():
+            target.parent.mkdir(parents=True)
+        with open(draft, "xb") as file:
+            if target.exists():
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise RegcheckError(f"cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _is_stream(path: str) -> bool:
+    """A device, a pipe or an open descriptor, which renaming would destroy."""
+    return path.startswith(("/dev/std", "/dev/fd/")) or (os.path.exists(path) and not os.path.isfile(path))
+
+
+def _overlaps(output: str, source: str) -> bool:
+    if source != STDIN and real(output).is_relative_to(real(source)):
+        return True
+    try:  # hard links, names that differ in case, and a file on standard input
+        return os.path.samestat(os.stat(output), os.stat(0 if source == STDIN else source))
+    except OSError:
+        return False

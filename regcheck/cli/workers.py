@@ -1,0 +1,76 @@
+"""Run the jobs. A large table fills the cores by itself; many small ones are spread over processes."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from regcheck.cli.console import Progress, explained
+from regcheck.cli.jobs import STDIN, Job
+from regcheck.report import Report
+from regcheck.reporters import Failure
+from regcheck.run import lint_table
+from regcheck.threads import MOST_THREADS, cores
+
+SMALL_BYTES = 1_000_000
+JOBS_PER_PROCESS = 4  # fewer do not repay starting one
+
+
+def run_jobs(jobs: Sequence[Job], *, evidence: bool) -> list[Report | Failure]:
+    """One result for each job, in their order."""
+    small = [index for index, job in enumerate(jobs) if _is_small(job)]
+    processes = min(cores(), MOST_THREADS, len(small) // JOBS_PER_PROCESS)
+    results: dict[int, Report | Failure] = {}
+    with Progress() as progress:
+        # First, because forking is safe only until a large table starts threads.
+        if processes > 1 and sys.platform == "linux" and threading.active_count() == 1:
+            for position, result in enumerate(_forked([jobs[index] for index in small], evidence, processes)):
+                results[small[position]] = result
+                progress.update(f"{len(results):,} of {len(jobs):,} tables")
+        for index, job in enumerate(jobs):
+            if index not in results:
+                label = job.path if len(jobs) == 1 else f"{job.path} ({len(results) + 1:,} of {len(jobs):,})"
+                results[index] = _attempt(job, evidence, partial(progress.rows, label))
+    return [results[index] for index in range(len(jobs))]
+
+
+def _attempt(job: Job, evidence: bool, progress: Callable[[int, int], None] | None = None) -> Report | Failure:
+    if job.refusal:
+        return Failure(job.path, job.refusal)
+    try:
+        return lint_table(job.source, job.options, path=job.path, evidence=evidence, progress=progress)
+    except (Exception, SystemExit) as error:
+        return Failure(job.path, explained(error))
+
+
+def _is_small(job: Job) -> bool:
+    return job.options.scheduler is None and all(
+        path != STDIN and os.path.isfile(path) and os.path.getsize(path) <= SMALL_BYTES for path in job.inputs
+    )
+
+
+def _forked(jobs: Sequence[Job], evidence: bool, processes: int) -> Iterator[Report | Failure]:
+    """Ends early if the processes cannot start or one dies. The caller runs what is left."""
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    try:
+        with ProcessPoolExecutor(processes, get_context("fork"), _start_worker) as pool:
+            yield from pool.map(partial(_attempt, evidence=evidence), jobs, chunksize=JOBS_PER_PROCESS)
+    except (BrokenProcessPool, OSError, NotImplementedError):
+        return
+
+
+def _start_worker() -> None:
+    """A worker ends without a word on Ctrl-C, and never outlives the command."""
+    from multiprocessing import parent_process
+
+    def end_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=end_with_parent, daemon=True).start()

@@ -1,0 +1,87 @@
+"""What `.regcheck.yml` says, and how it combines with the command line."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from regcheck.errors import RegcheckError
+from regcheck.options import Options
+
+CONFIG_NAMES = (".regcheck.yml", ".regcheck.yaml")
+Layer = Mapping[str, Any]  # the validated options that one place gives
+
+
+class Dataset(NamedTuple):
+    pattern: str  # a path or a glob, from the config's folder
+    layer: Layer
+
+
+class Project(NamedTuple):
+    """A config. Its paths, the datasets' apart, lead from the working folder."""
+
+    path: str | None = None
+    layer: Layer = MappingProxyType({})
+    datasets: Sequence[Dataset] = ()
+    format: str | None = None
+    output: str | None = None
+    baseline: str | None = None
+
+    def locate(self, path: str) -> str:
+        """A path from the config's folder, as seen from the working folder."""
+        path = os.path.expanduser(path)
+        if os.path.isabs(path):
+            return path
+        whole = os.path.join(os.path.realpath(os.path.dirname(self.path or "")), path)
+        return os.path.relpath(whole) if os.path.splitdrive(whole)[0] == Path.cwd().drive else whole
+
+    def matches(self, dataset: Dataset) -> list[str]:
+        from glob import glob
+
+        if os.path.lexists(literal := self.locate(dataset.pattern)):
+            return [literal]
+        found = glob(os.path.expanduser(dataset.pattern), root_dir=self.locate("."), recursive=True)
+        return sorted({self.locate(os.path.join(".", path)) for path in found})
+
+    def options(self, *layers: Layer) -> Options:
+        """Later layers beat earlier ones, and all beat the top level. Rules merge option by option."""
+        merged: dict[str, Any] = {"rules": {}}
+        for layer in (self.layer, *layers):
+            rules = dict(merged["rules"])
+            if named := layer.get("select"):  # naming a rule turns it on again
+                rules = {name: given for name, given in rules.items() if given is not False or name not in named}
+                merged["ignore"] = _ignored_but(merged.get("ignore", ()), named)
+            for name, given in layer.get("rules", {}).items():
+                rules[name] = given if given is False else {**(rules.get(name) or {}), **given}
+            merged |= {**layer, "rules": rules}
+        return Options(**merged)
+
+
+def find_project(config: str | None, no_config: bool) -> Project:
+    """The named config, or the nearest one at or above the working folder."""
+    if config is not None and no_config:
+        raise RegcheckError("--config and --no-config contradict each other.")
+    path = None if no_config else _discover() if config is None else config
+    if path is None:
+        return Project()
+    from regcheck.configfile import load
+
+    return load(path)
+
+
+def _discover() -> str | None:
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        found = [os.path.relpath(folder / name) for name in CONFIG_NAMES if os.path.lexists(folder / name)]
+        if len(found) > 1:
+            raise RegcheckError(f"both {' and '.join(found)} exist. Keep one.")
+        if found:
+            return found[0]
+    return None
+
+
+def _ignored_but(ignore: Sequence[str], named: Sequence[str]) -> tuple[str, ...]:
+    from regcheck.selection import matching
+
+    return tuple(sorted(matching(ignore) - set(named)))

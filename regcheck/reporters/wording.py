@@ -1,0 +1,53 @@
+"""The sentences that several formats share. They are raw: each format escapes them in its own way."""
+
+from collections import Counter, defaultdict
+
+from regcheck.finding import Finding, Severity
+from regcheck.plaintext import counted, listed
+from regcheck.report import Report
+from regcheck.reporters.outcome import Outcome
+
+
+def shape(report: Report) -> str:
+    rows = counted(report.rows, "row") + (f" ({report.rows_used:,} used)" if report.rows_used != report.rows else "")
+    target = "no target" if report.target is None else f"target {report.target}"
+    return f"{rows}, {counted(len(report.features), 'feature')}, {target}"
+
+
+def places(finding: Finding) -> str:
+    """Where to look, in the terms that the user can look up: index labels, lines, or else rows."""
+    for noun, items in (("Index label", finding.labels), ("Line", finding.lines), ("Row", finding.rows)):
+        if len(items):
+            return f"{noun}{'s' * (finding.row_count > 1)} {listed(items, finding.row_count)}."
+    return ""
+
+
+def in_full(finding: Finding) -> str:
+    """The message, the help and the places as one paragraph."""
+    message = finding.message if finding.message.endswith((".", "?", "!")) else finding.message + "."
+    return " ".join(filter(None, [message, finding.help, places(finding)]))
+
+
+def skipped(report: Report, shown: int = 100) -> str:
+    """The skipped rules, with each reason once."""
+    by_reason = defaultdict(list)
+    for skip in report.skipped:
+        by_reason[skip.reason].append(skip.rule)
+    groups = [f"{listed(rules, len(rules), shown)} ({reason})" for reason, rules in by_reason.items()]
+    return "Skipped: " + "; ".join(groups) if groups else ""
+
+
+def totals(outcome: Outcome) -> str:
+    counts = Counter(finding.severity for report in outcome.reports for finding in report.findings)
+    found = ", ".join(counted(counts[severity], severity) for severity in reversed(Severity) if counts[severity])
+    sentences = []
+    if outcome.reports:
+        where = f" in {counted(len(outcome.reports), 'table')}" if len(outcome.reports) > 1 else ""
+        sentences.append(f"{found or ('No new findings' if outcome.accepted else 'No findings')}{where}.")
+    if outcome.accepted:
+        sentences.append(f"The baseline accepts {counted(outcome.accepted, 'finding')}.")
+    if outcome.unread:
+        sentences.append(f"{counted(len(outcome.unread), 'table')} could not be linted.")
+    if crashes := sum(len(report.errors) for report in outcome.reports):
+        sentences.append(f"{counted(crashes, 'check')} crashed.")
+    return " ".join(sentences) or "Nothing to lint."
