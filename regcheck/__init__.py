@@ -6,24 +6,45 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from regcheck.api import lint as lint
+    from regcheck.api import stats as stats
     from regcheck.check import Check as Check
     from regcheck.check import RowCheck as RowCheck
+    from regcheck.check import Rule as Rule
+    from regcheck.design.layout import Block as Block
+    from regcheck.design.layout import Design as Design
     from regcheck.errors import RegcheckError as RegcheckError
+    from regcheck.figures import Stats as Stats
     from regcheck.finding import Finding as Finding
     from regcheck.finding import Severity as Severity
+    from regcheck.fit import Fit as Fit
     from regcheck.hookspecs import hookimpl as hookimpl
     from regcheck.report import Report as Report
+    from regcheck.rows import Rows as Rows
+    from regcheck.screen.group import Group as Group
+    from regcheck.screen.suspects import Sign as Sign
+    from regcheck.split import Split as Split
+    from regcheck.states import Top as Top
 
 # Loaded on first use, so that `regcheck --help` does not wait for NumPy.
 _PUBLIC = {
-    "check": ["Check", "RowCheck"],
+    "api": ["lint", "stats"],
+    "check": ["Check", "RowCheck", "Rule"],
+    "design.layout": ["Block", "Design"],
     "errors": ["RegcheckError"],
+    "figures": ["Stats"],
     "finding": ["Finding", "Severity"],
+    "fit": ["Fit"],
     "hookspecs": ["hookimpl"],
     "report": ["Report"],
+    "rows": ["Rows"],
+    "screen.group": ["Group"],
+    "screen.suspects": ["Sign"],
+    "split": ["Split"],
+    "states": ["Top"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
-__all__ = sorted(_HOMES)  # noqa: PLE0605
+__all__ = sorted(_HOMES)
 
 
 def __dir__() -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from regcheck.finding import LISTED_ROWS, Finding, Severity
@@ -17,6 +17,7 @@ class Rule:
 
     name: ClassVar[str]
     needs: ClassVar[tuple[str, ...]] = ()  # options without which the rule is listed as skipped
+    needs_spare_rows: ClassVar[bool] = False  # skip it when the fit has no residual degrees of freedom
     as_stored: ClassVar[bool] = False  # judge every used row, not the fit without the rows that stand apart
 
     severity: Severity | None = None  # replaces the severity of the rule's findings
@@ -28,7 +29,11 @@ class Rule:
     def skip_reason(self, fit: Fit) -> str | None:
         """Why the rule cannot judge this table, if it cannot."""
         missing = [name for name in self.needs if getattr(fit.options, name) is None]
-        return "needs " + " and ".join(f"--{name.replace('_', '-')}" for name in missing) if missing else None
+        if missing:
+            return "needs " + " and ".join(f"--{name.replace('_', '-')}" for name in missing)
+        if self.needs_spare_rows and not fit.solution.residual_df:
+            return "the fit has no residual degrees of freedom"
+        return None
 
     def explains(self, mine: Finding, other: Finding) -> bool:
         """Whether another rule's finding is only a symptom of this rule's, and so is dropped."""
@@ -54,6 +59,10 @@ class RowCheck(Rule):
     def scan(self, rows: Rows) -> Any:
         """Reduce one block to a bounded state. States merge with `+`, in row order; tuples merge by position."""
         raise NotImplementedError
+
+    def scanner(self, fit: Fit) -> Callable[[Rows], Any] | None:
+        """Override this instead of `scan` when the scan depends on the fit. With None, the state is None."""
+        return self.scan
 
     def judge(self, fit: Fit, state: Any) -> Iterable[Finding]:
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """What a check reports."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -35,3 +36,16 @@ class Finding:
     lines: list[int] = field(default_factory=list)  # of `rows`, in a text file or a sheet
     labels: Sequence[Hashable] = field(default_factory=list)  # of `rows`, in a DataFrame's index
     fingerprint: str = ""  # set by the host; stays the same when rows are added, removed or reordered
+
+
+def plain(value: Any) -> Any:
+    """As JSON can hold it: without NumPy's types, and None for what is undefined or infinite."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+        if isinstance(value, list) and all(type(part) is float for part in value) and math.isfinite(sum(value)):
+            return value
+    if isinstance(value, Mapping):
+        return {key: plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(part) for part in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

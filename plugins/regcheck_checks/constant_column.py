@@ -1,0 +1,100 @@
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from regcheck import Finding, Fit, RowCheck, Rows
+from regcheck.algebra import Floats, Integers
+from regcheck_checks._words import cell, counted, listing, quoted
+
+CHANCE = 1e-3
+
+
+class ConstantColumn(RowCheck):
+    """A column has one value in every used row, or in nearly every one.
+
+    A constant target is an error, a constant feature a warning, and a feature with one value in `nearly` of the
+    rows a note. With `--no-intercept`, a constant other than zero is the intercept, and is not reported.
+
+    **Why it matters.** A constant feature cannot be told from the intercept, and often marks a failed join or
+    filter. A constant target makes R² 0/0.
+
+    **Example.** `night_run is 0 in every used row`
+
+    **Fix.** Drop the column, or find out where its variation was lost.
+    """
+
+    name = "constant-column"
+    as_stored = True
+    nearly: float = 0.99
+
+    def scanner(self, fit: Fit) -> Callable[[Rows], Integers] | None:
+        columns, values = self._candidates(fit)
+        return partial(_count_others, columns, values) if len(columns) else None
+
+    def judge(self, fit: Fit, others: Integers | None) -> Iterator[Finding]:
+        design, summary = fit.design, fit.summary
+        if design.target and not fit.centred.scaling.varies[design.features]:
+            message = f"the target {design.target} is {cell(summary.low[design.features])} in every used row"
+            yield self.finding("error", message, "There is nothing to explain, and R² is 0/0.", columns=[design.target])
+
+        constant = [term for term in design.terms if not fit.solution.scaling.varies[term.columns].any()]
+        if constant := [term for term in constant if not _is_chance(fit, term.name)]:
+            first = constant[0]
+            value = quoted(first.coding.labels[0]) if first.coding else cell(summary.low[first.columns[0]])
+            names = listing(term.name for term in constant)
+            yield self.finding(
+                "warning",
+                f"{names} each have one value in every used row"
+                if constant[1:]
+                else f"{names} is {value} in every used row",
+                "A constant adds nothing to the fit, and has no coefficient. Drop it, or find where its variation was lost.",
+                columns=list(dict.fromkeys(term.source for term in constant)),
+            )
+
+        counts = dict(zip(self._candidates(fit)[0].tolist(), [] if others is None else others.tolist(), strict=True))
+        rare = {
+            term.name: (term.source, counts[term.columns[0]])
+            for term in design.terms
+            if term.columns and term.columns[0] in counts
+        }
+        rare |= {name: (name, summary.count - int(tally.counts.max())) for name, tally in fit.census.tallies.items()}
+        if rare := {
+            name: found for name, found in rare.items() if 0 < found[1] <= (1 - self.nearly) * summary.count + 1e-9
+        }:
+            yield self.finding(
+                "note",
+                "nearly constant: "
+                + listing((f"{name} differs in {counted(count, 'row')}" for name, (_, count) in rare.items()), 4),
+                "Those few rows decide the coefficient, and a split may leave none of them to train on.",
+                columns=list(dict.fromkeys(source for source, _ in rare.values())),
+                cause="nearly",
+            )
+
+    def explains(self, mine: Finding, other: Finding) -> bool:
+        return other.rule == "r2-mismatch" and mine.severity == "error"
+
+    def _candidates(self, fit: Fit) -> tuple[Integers, Floats]:
+        """Features that the sample shows to be mostly one value, and that value."""
+        features = fit.design.features
+        glance = fit.sample.values[:features, :: max(1, len(fit.sample) // 200)]
+        middle = np.sort(glance, axis=1)[:, glance.shape[1] // 2]
+        mostly = np.mean(glance == middle[:, None], axis=1) >= self.nearly - 0.06
+        columns = np.flatnonzero(mostly & fit.centred.scaling.varies[:features] & ~fit.design.is_dummy[:features])
+        return columns, middle[columns]
+
+
+def _count_others(columns: Integers, values: Floats, rows: Rows) -> Integers:
+    return np.asarray(np.count_nonzero(rows.block.values[columns] != values[:, None], axis=1))
+
+
+def _is_chance(fit: Fit, name: str) -> bool:
+    """In a small test split, a column that seldom varies may well not."""
+    if not fit.split:
+        return False
+    training = fit.split.training
+    term = next((term for term in training.design.terms if term.name == name and term.columns), None)
+    if term is None or not training.solution.scaling.varies[term.columns].any():
+        return False
+    counts = np.unique(training.sample.values[term.columns], axis=1, return_counts=True)[1]
+    return bool((counts.max() / len(training.sample)) ** fit.summary.count > CHANCE)

@@ -1,0 +1,76 @@
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from regcheck import Finding, Fit, RowCheck, Rows
+from regcheck.algebra import Integers
+from regcheck_checks._repeats import (
+    MOST_ROWS,
+    TOO_MANY_ROWS,
+    Hashed,
+    chance_of_equal_rows,
+    hash_rows,
+    is_among,
+    sorted_hashes,
+)
+from regcheck_checks._words import counted, number, share
+
+MARGIN = 4  # on the estimate of chance, which cannot see every way in which columns go together
+FEWEST, SMALLEST_SHARE = 5, 0.02
+
+
+class DuplicateRows(RowCheck):
+    """More rows are repeated than chance explains.
+
+    Rows are compared on their features and target. Whole numbers and categories repeat by chance, so the rule
+    estimates that from the columns' own values and from near repeats, and reports four times as many or more.
+    Fewer than five repeats, and under 2% of the rows, are a note. It keeps a 64-bit hash of each row, and is skipped
+    past 20 million rows.
+
+    **Why it matters.** A batch loaded twice counts double, shrinks the standard errors, and lands on both sides of
+    a random split.
+
+    **Example.** `20 rows (1%) repeat an earlier row, where chance explains none`
+
+    **Fix.** Look for a repeated load or a join that multiplies rows, and drop the copies.
+    """
+
+    name = "duplicate-rows"
+
+    def skip_reason(self, fit: Fit) -> str | None:
+        return TOO_MANY_ROWS if fit.summary.count > MOST_ROWS else None
+
+    def scan(self, rows: Rows) -> list[Hashed]:
+        return hash_rows(rows)
+
+    def judge(self, fit: Fit, pieces: list[Hashed]) -> Iterator[Finding]:
+        hashes = sorted_hashes(pieces)
+        copies = hashes[1:][hashes[1:] == hashes[:-1]]
+        if not len(copies):
+            return
+        size = len(hashes)
+        expected = size * (size - 1) / 2 * chance_of_equal_rows(fit)
+        allowed = MARGIN * expected
+        surprise = len(copies) * math.log(len(copies) / allowed) - len(copies) + allowed if allowed else math.inf
+        if len(copies) > allowed and surprise > 7:  # Chernoff's bound on a Poisson tail, at 0.001
+            matters = len(copies) >= FEWEST or (len(copies) > 1 and len(copies) >= SMALLEST_SHARE * size)
+            chance = "none" if expected < 0.5 else f"about {number(max(1, round(expected)), 2)}"
+            yield self.finding(
+                "warning" if matters else "note",
+                f"{counted(len(copies), 'row')} ({share(len(copies) / size)}) "
+                f"{'repeats' if len(copies) == 1 else 'repeat'} an earlier row, where chance explains {chance}",
+                "Copies count double, and land on both sides of a split. Look for a repeated load or a join that multiplies rows.",
+                rows=_first_copies(pieces, copies),
+                row_count=len(copies),
+                data={"expected": expected},
+            )
+
+
+def _first_copies(pieces: list[Hashed], repeated: Integers) -> Integers:
+    hashes, rows = [], []
+    for piece in pieces:
+        chosen = is_among(piece.hashes, repeated[:10_000])
+        hashes.append(piece.hashes[chosen][:20_000])
+        rows.append(piece.rows[chosen][:20_000])
+    return np.delete(np.concatenate(rows), np.unique(np.concatenate(hashes), return_index=True)[1])[:100]

@@ -1,0 +1,69 @@
+from collections.abc import Iterator
+from operator import attrgetter
+
+import numpy as np
+
+from regcheck import Check, Finding, Fit
+from regcheck_checks._words import counted, r_squared
+
+NOTICEABLE, LARGE = 0.1, 0.3  # differences of R²
+
+
+class R2Inflated(Check):
+    """The R² of this table would flatter the model.
+
+    - `no-residual-df` (error): the rank equals the number of rows, so any target is fitted perfectly. The rules
+      that would only repeat this are skipped.
+    - `few-rows`: R² is 0.1 above the adjusted R² (note), or 0.3 above and more than twice it (warning). The finding
+      gives the leave-one-out R² too.
+    - `uncentred`: with no constant in the model, R and statsmodels measure the target from zero. A note when that
+      adds 0.1; a warning when it adds 0.3, or when it is the figure in `--reported-r2`.
+
+    **Why it matters.** The figure promises a fit that new rows will not show.
+
+    **Example.** `8 rows cannot check 12 design columns: any target would be fitted perfectly`
+
+    **Fix.** Collect more rows, use fewer features or ridge, and report a cross-validated or a centred R².
+    """
+
+    name = "r2-inflated"
+    needs = ("target",)
+    as_stored = True
+
+    def skip_reason(self, fit: Fit) -> str | None:
+        if fit.split:
+            return "a test split is not fitted on"
+        return super().skip_reason(fit) if fit.solution.residual_df else None
+
+    def judge(self, fit: Fit) -> Iterator[Finding]:
+        solution, rows = fit.solution, counted(fit.summary.count, "row")
+        penalised = fit.options.ridge not in (None, 0)
+        if not solution.residual_df:
+            yield self.finding(
+                "note" if penalised else "error",
+                f"{rows} cannot check {counted(fit.design.width, 'design column')}: any target would be fitted perfectly",
+                "Least squares gives R² = 1 even for noise. Collect more rows, use fewer features, or fit ridge.",
+                cause="no-residual-df",
+            )
+            return
+        if (gap := fit.r2 - fit.adjusted_r2) >= NOTICEABLE:
+            held_out = 1 - fit.scan(attrgetter("press")) / solution.count / fit.total
+            also = f" and {r_squared(held_out)} on rows left out one at a time" if np.isfinite(held_out) else ""
+            yield self.finding(
+                "warning" if gap >= LARGE and fit.r2 > 2 * fit.adjusted_r2 and not penalised else "note",
+                f"R² is {r_squared(fit.r2)}, but {r_squared(fit.adjusted_r2)} when adjusted{also}",
+                f"{rows} are few for {solution.rank} coefficients, so the fit follows noise. Use fewer features, or ridge.",
+                cause="few-rows",
+                data={"r2": fit.r2, "adjusted_r2": fit.adjusted_r2, "leave_one_out_r2": held_out},
+            )
+        centred = 1 - solution.unexplained / fit.centred_total
+        if not fit.spans_constant and fit.r2 - centred >= NOTICEABLE:
+            reported = float(fit.options.reported_r2 or "nan")
+            is_reported = abs(reported - fit.r2) < abs(reported - centred)
+            yield self.finding(
+                "warning" if is_reported or (np.isnan(reported) and fit.r2 - centred >= LARGE) else "note",
+                f"without an intercept R² is {r_squared(fit.r2)} from zero, but {r_squared(centred)} from the mean",
+                "R and statsmodels report the first, which counts the target's mean as explained. Report the second.",
+                cause="uncentred",
+                data={"r2": fit.r2, "centred_r2": centred},
+            )

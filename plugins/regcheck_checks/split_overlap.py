@@ -1,0 +1,67 @@
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from regcheck import Check, Finding, Fit
+from regcheck_checks._repeats import MOST_ROWS, TOO_MANY_ROWS, chance_of_equal_rows, hash_rows, is_among, sorted_hashes
+from regcheck_checks._words import counted, number, share
+
+MARGIN = 4  # on the estimate of chance from the columns
+
+
+class SplitOverlap(Check):
+    """More rows are in both the table and its training data than chance explains.
+
+    Rows are compared on their features and target. Chance is the share of training rows that have a twin in the
+    training data itself, or less where the columns show that those twins are no accident either. The rule keeps a
+    64-bit hash of each row, and is skipped past 20 million rows in all.
+
+    **Why it matters.** The model has seen those rows, so the test score is too good.
+
+    **Example.** `40 rows (20%) are also in the training data, where chance explains none`
+
+    **Fix.** Drop duplicates before splitting, and split once.
+    """
+
+    name = "split-overlap"
+    needs = ("against",)
+    as_stored = True
+
+    def skip_reason(self, fit: Fit) -> str | None:
+        if fit.split and fit.summary.count + fit.split.training.summary.count > MOST_ROWS:
+            return TOO_MANY_ROWS
+        return super().skip_reason(fit)
+
+    def judge(self, fit: Fit) -> Iterator[Finding]:
+        if not fit.split or not (pieces := fit.split.scan(hash_rows)):
+            return
+        training = fit.split.training
+        known = sorted_hashes(training.scan(hash_rows))
+        shared = np.concatenate([piece.rows[is_among(piece.hashes, known)] for piece in pieces])
+        if not len(shared):
+            return
+        size, same = sum(len(piece.hashes) for piece in pieces), known[1:] == known[:-1]
+        twins = np.count_nonzero(np.append(same, False) | np.append(False, same))
+        rate = min(
+            (twins + 2 * math.sqrt(twins) + 2) / len(known), MARGIN * len(known) * chance_of_equal_rows(training)
+        )
+        observed = len(shared) / size
+        if observed > rate and size * _divergence(observed, rate) > 7:  # Chernoff's bound on a binomial tail, at 0.001
+            expected = (
+                min(rate * size / MARGIN, twins / len(known) * size) if rate * size < 2 else twins / len(known) * size
+            )
+            yield self.finding(
+                "warning",
+                f"{counted(len(shared), 'row')} ({share(observed)}) {'is' if len(shared) == 1 else 'are'} also in the training data, "
+                f"where chance explains {'none' if expected < 0.5 else 'about ' + number(max(1, round(expected)), 2)}",
+                "The model has seen them, so the test score is too good. Drop duplicates before splitting.",
+                rows=shared[:100],
+                row_count=len(shared),
+            )
+
+
+def _divergence(observed: float, rate: float) -> float:
+    if not rate:
+        return math.inf
+    return sum(a * math.log(a / b) for a, b in ((observed, rate), (1 - observed, 1 - rate)) if a)

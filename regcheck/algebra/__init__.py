@@ -1,0 +1,12 @@
+"""Least squares as geometry: arrays in, arrays out. A matrix of data holds one table column in each row."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+EPSILON = float(np.finfo(np.float64).eps)

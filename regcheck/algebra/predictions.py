@@ -1,0 +1,63 @@
+"""Someone else's predictions, set against the target and its projection."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regcheck.algebra import Floats
+from regcheck.algebra.solution import Solution
+
+
+@dataclass(frozen=True)
+class Vector:
+    """A column in three orthogonal parts, in the units of the standardised target."""
+
+    levels: Floats  # along the intercept, or along the absorbed levels
+    features: Floats  # in the coordinates of `Solution.along`
+    outside: Floats  # outside the design's span
+
+    @classmethod
+    def of(cls, solution: Solution, outcome: int) -> Vector:
+        """Outcome 0 is the target, and 1 the predictions. Both are measured from the target's centre."""
+        scaling, target = solution.scaling, solution.features
+        stretch = scaling.scale[target + outcome] / solution.target_scale
+        means = (scaling.centre[target + outcome] - scaling.centre[target]) / solution.target_scale
+        if scaling.level_means is not None:
+            means = means + stretch * scaling.level_means[target + outcome]
+        levels = means * np.sqrt(scaling.level_weight / solution.weight)
+        return cls(levels, stretch * solution.along[:, outcome], stretch * solution.leftover[:, outcome])
+
+    def __sub__(self, other: Vector) -> Vector:
+        return Vector(self.levels - other.levels, self.features - other.features, self.outside - other.outside)
+
+    def __matmul__(self, other: Vector) -> float:
+        return float(self.levels @ other.levels + self.features @ other.features + self.outside @ other.outside)
+
+    @property
+    def square(self) -> float:
+        return self @ self
+
+    @property
+    def projected(self) -> Vector:
+        return Vector(self.levels, self.features, 0 * self.outside)
+
+
+def rounding_of(values: Floats) -> float:
+    """The root mean square of the most that rounding can have moved these numbers, judged by their digits."""
+    values = abs(values[values != 0])
+    if not len(values):
+        return 0.0
+    steps = [np.spacing(values)]
+    if np.array_equal(values.astype(np.float32), values):
+        steps.append(np.spacing(values.astype(np.float32)))
+    leading = np.floor(np.log10(values))
+    for exponents in leading, np.full(len(values), leading.max()):  # significant digits, then decimal places
+        for digits in range(13):
+            step = 10 ** (exponents - digits)
+            if (abs(values / step - np.round(values / step)) <= 1e-15 * values / step).all():
+                steps.append(step)
+                break
+    largest = np.max(steps, axis=0)
+    return float(largest.max() * np.sqrt(np.mean((largest / largest.max()) ** 2)) / 2)

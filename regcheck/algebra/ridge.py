@@ -1,0 +1,64 @@
+"""Ridge regression as scikit-learn defines it: ‖y − Xβ‖² + λ‖β‖² in the table's units, the intercept free."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from regcheck.algebra import Floats
+from regcheck.algebra.solution import Solution
+
+
+class Ridge:
+    def __init__(self, solution: Solution) -> None:
+        self.solution = solution
+        scale = solution.scaling.scale[: solution.features]
+        order = np.argsort(-scale)  # graded this way, small singular values keep their digits
+        self._left, self._singular, right = np.linalg.svd((solution.factor * scale)[:, order], full_matrices=False)
+        self._right = right[:, np.argsort(order)] * scale
+        self._target = self._left.T @ solution.along[:, 0]
+
+    def slopes(self, penalty: float) -> Floats:
+        """Standardised, like `Solution.slopes`."""
+        return np.asarray((self._kept(penalty) * self._target / self._singular) @ self._right)
+
+    def along(self, penalty: float) -> Floats:
+        """The fitted values, in the coordinates of `Solution.along`."""
+        return np.asarray(self._left @ (self._kept(penalty) * self._target))
+
+    def trace(self, penalty: float) -> float:
+        """Of the hat matrix: the effective degrees of freedom."""
+        return self.solution.rank - len(self._singular) + float(self._kept(penalty).sum())
+
+    def by_gcv(self) -> float:
+        """The penalty that minimises generalised cross-validation."""
+
+        def score(kept: Floats) -> Floats:
+            unexplained = self.solution.unexplained + (1 - kept) ** 2 @ self._target**2
+            return np.asarray(unexplained / (self.solution.residual_df + (1 - kept).sum(axis=1)) ** 2)
+
+        return self._minimise(score)
+
+    def nearest(self, along: Floats) -> float:
+        """The penalty whose fitted values come nearest to these."""
+        wanted = self._left.T @ along
+        return self._minimise(lambda kept: np.sum((kept * self._target - wanted) ** 2, axis=1))
+
+    def span(self) -> tuple[float, float]:
+        """log₁₀ of the penalties at which ridge has just begun, and has left almost nothing."""
+        logs = np.log10(self.solution.weight) + 2 * np.log10(self._singular)
+        return float(logs[-1] - 6), float(logs[0] + 4)
+
+    def _kept(self, penalty: float | Floats) -> Floats:
+        return np.asarray(1 / (1 + penalty / self.solution.weight / self._singular / self._singular))
+
+    def _minimise(self, score: Callable[[Floats], Floats]) -> float:
+        if not len(self._singular):
+            return 0.0
+        low, high = np.clip(self.span(), -300, 300)
+        for points in 256, *[17] * 10:
+            grid = np.linspace(low, high, points)
+            best = int(np.nan_to_num(score(self._kept(10 ** grid[:, None])), nan=np.inf).argmin())
+            low, high = grid[max(best - 1, 0)], grid[min(best + 1, points - 1)]
+        return float(10 ** grid[best])

@@ -1,0 +1,153 @@
+"""The singular value decomposition of the standardised design, and the least-squares fit that it gives."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from regcheck.algebra import EPSILON, Floats, Mask
+from regcheck.algebra.factor import WEAK, square_root
+from regcheck.algebra.scaling import Scaling
+from regcheck.algebra.summary import Summary
+
+CROSS_PRODUCT_FLOOR = 3e-7  # singular values below this are lost in XᵀX
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The columns are the features, then the outcomes: the target, and predictions if there are any."""
+
+    count: int
+    weight: float
+    scaling: Scaling
+    spectrum: Floats  # every singular value, descending
+    singular: Floats  # those that count toward the rank
+    vectors: Floats  # features × len(singular)
+    along: Floats  # the outcomes' components along the left singular vectors
+    leftover: Floats  # a factor of what the features leave of the outcomes
+
+    @classmethod
+    def from_factor(
+        cls, summary: Summary, scaling: Scaling, features: int, factor: Floats, floor: float = 0
+    ) -> Solution:
+        varies = scaling.varies[:features]
+        left, spectrum, right = np.linalg.svd(factor[:, :features][:, varies], full_matrices=False)
+        vectors = np.zeros((features, len(spectrum)))
+        vectors[varies] = right.T
+        arithmetic = max(summary.count, features) * EPSILON * spectrum.max(initial=1)
+        kept = spectrum > np.maximum(max(arithmetic, floor), scaling.noise[:features] @ abs(vectors))
+        kept[summary.count - np.count_nonzero(scaling.level_weight) :] = False
+        along = left[:, kept].T @ factor[:, features:]
+        leftover = factor[:, features:] - left[:, kept] @ along
+        return cls(summary.count, summary.weight, scaling, spectrum, spectrum[kept], vectors[:, kept], along, leftover)
+
+    @classmethod
+    def from_summary(
+        cls, summary: Summary, scaling: Scaling, features: int, refine: Callable[[Floats, Floats], Floats] | None = None
+    ) -> Solution:
+        """Trust the cross-products where their conditioning proves them accurate, and else `refine` them.
+
+        Without `refine`, directions that cross-products cannot resolve are left out of the rank.
+        """
+        correlation, varies = scaling.correlation, scaling.varies[:features]
+        padded = correlation[:features, :features] + np.diag(~varies * -1.0)  # constants sort first, unmixed
+        values, vectors = np.linalg.eigh(padded)
+        order = slice(np.count_nonzero(~varies), None)
+        singular, right = np.sqrt(values[order].clip(0))[::-1], np.ascontiguousarray(vectors[:, order][:, ::-1])
+        if (singular**2 > WEAK * values.max(initial=1)).all() and (
+            singular > scaling.noise[:features] @ abs(right)
+        ).all():
+            along = right.T @ correlation[:features, features:] / singular[:, None]
+            left = correlation[features:, features:] - along.T @ along
+            if refine is None or (np.diag(left)[scaling.varies[features:]] > WEAK).all():
+                return cls(summary.count, summary.weight, scaling, singular, singular, right, along, square_root(left))
+        if refine is None:
+            return cls.from_factor(summary, scaling, features, square_root(correlation), CROSS_PRODUCT_FLOOR)
+        return cls.from_factor(summary, scaling, features, refine(values, vectors))
+
+    @property
+    def features(self) -> int:
+        return len(self.vectors)
+
+    @cached_property
+    def rank(self) -> int:
+        """Of the whole design, with its intercept or absorbed levels."""
+        return len(self.singular) + int(np.count_nonzero(self.scaling.level_weight))
+
+    @property
+    def residual_df(self) -> int:
+        return self.count - self.rank
+
+    @property
+    def condition(self) -> float:
+        """Of the directions that count toward the rank."""
+        return float(self.singular[0] / self.singular[-1]) if len(self.singular) else 1.0
+
+    @cached_property
+    def whitener(self) -> Floats:
+        """Takes standardised features to uncorrelated coordinates of unit variance."""
+        return np.ascontiguousarray((self.vectors / self.singular).T)
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """The pseudo-inverse of the features' correlations; its diagonal holds the VIFs."""
+        return self.whitener.T @ self.whitener
+
+    @cached_property
+    def factor(self) -> Floats:
+        """The features, reduced to as many rows as their rank, with the same cross-products."""
+        return (self.vectors * self.singular).T
+
+    @cached_property
+    def identified(self) -> Mask:
+        """The features that are in no exact dependency, so that their coefficients have one value."""
+        if len(self.singular) == np.count_nonzero(self.scaling.varies[: self.features]):
+            return self.scaling.varies[: self.features]
+        outside = np.linalg.norm(np.eye(self.features) - self.vectors @ self.vectors.T, axis=0)
+        return np.asarray(outside <= self.null_tolerance)
+
+    @cached_property
+    def null_tolerance(self) -> Floats:
+        """For each feature, the largest weight in a unit null vector that rounding alone could give it."""
+        dropped = self.spectrum[~np.isin(self.spectrum, self.singular)].max(initial=0)
+        return np.asarray(np.clip(10 * max(dropped, 1e-14) * np.sqrt(np.diag(self.inverse)), 1e-12, 0.01))
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """Of the standardised target on the standardised features; the shortest such vector."""
+        return self.whitener.T @ self.along[:, 0]
+
+    @property
+    def unexplained(self) -> float:
+        """The residuals' mean square, as a share of the target's own about its centre."""
+        return float(self.leftover[:, 0] @ self.leftover[:, 0]) if self.residual_df else 0.0
+
+    @property
+    def noise_variance(self) -> float:
+        """σ² of the standardised target, for a row of average weight."""
+        return self.unexplained * self.count / self.residual_df if self.residual_df else math.nan
+
+    @cached_property
+    def rounding(self) -> float:
+        """The residual that the float types alone could leave of the standardised target."""
+        stored = self.scaling.noise[: self.features] @ abs(self.slopes) + self.scaling.noise[self.features]
+        return float(max(stored, max(self.count, 100) * EPSILON))
+
+    @property
+    def is_exact(self) -> bool:
+        return math.sqrt(self.unexplained) <= self.rounding
+
+    @property
+    def target_scale(self) -> float:
+        return float(self.scaling.scale[self.features])
+
+    def unscaled(self, slopes: Floats) -> tuple[float, Floats]:
+        """Standardised slopes as an intercept and coefficients in the table's own units."""
+        centre, scale = self.scaling.centre, self.scaling.scale
+        coefficients = slopes * self.target_scale / scale[: self.features]
+        offsets = centre[: self.features] / scale[: self.features] * slopes * self.target_scale
+        return math.fsum([centre[self.features], *-offsets]), coefficients

@@ -1,0 +1,95 @@
+"""What common solvers would make of the table as it is stored, replayed on its small factor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regcheck.algebra import Floats, Integers
+from regcheck.algebra.solution import Solution
+
+REPLAYS = 5  # of the textbook inverse, whose error depends on how each sum happens to round
+
+
+@dataclass(frozen=True)
+class Replay:
+    trace: float  # of the solver's hat matrix
+    lost: Integers  # features that it would ignore
+    whole: bool  # whether it loses each of them whole, or only a blend of them
+    loss: float  # of fit, in the units of `Solution.unexplained`
+
+
+class Stored:
+    """The design in the table's own units, or as a standardising step would leave it."""
+
+    def __init__(self, solution: Solution, standardised: bool) -> None:
+        self.solution = solution
+        scaling, features = solution.scaling, solution.features
+        self.intercept = len(scaling.level_weight) > 0
+        self.scale = scaling.varies[:features] * (1.0 if standardised else scaling.scale[:features])
+        self.centre = scaling.centre[:features] * (not standardised)
+
+    def truncated(self, cutoff: float, centres: bool) -> Replay | None:
+        """A solver that drops singular values below a share of the largest. None if it would drop none."""
+        centres = centres or not self.intercept
+        if self._is_safe(cutoff, centres):
+            return None
+        matrix, target = self._system(centres)
+        order = np.argsort(-abs(matrix).max(axis=0))  # graded this way, small singular values keep their digits
+        left, singular, right = np.linalg.svd(matrix[:, order] / abs(matrix).max(), full_matrices=False)
+        dropped = singular <= cutoff * singular[0]
+        if not dropped.any():
+            return None
+        features = self.solution.features
+        ignored = np.sum((left[-len(self.solution.singular) :, dropped].T @ self.solution.factor) ** 2, axis=0)
+        if not (
+            whole := bool(ignored.max() >= 0.5)
+        ):  # no column is lost whole, so name those that make up the lost directions
+            ignored = np.sum(right[dropped][:, np.argsort(order)] ** 2, axis=0)[-features:] * (self.scale > 0)
+            ignored /= ignored.max()
+        loss = float(np.sum((left[:, dropped].T @ target) ** 2))
+        return Replay(self.solution.rank - int(dropped.sum()), np.flatnonzero(ignored >= 0.5), whole, loss)
+
+    def inverted(self, dtype: type[np.floating], basis: Integers) -> Replay | None:
+        """X(XᵀX)⁻¹Xᵀ in this float type. None if its trace stays within 0.01 of the rank."""
+        matrix, target = self._system(centres=not self.intercept)
+        matrix = matrix[:, np.append(0, basis + 1) if self.intercept else basis]
+        matrix = matrix / abs(matrix).max(axis=0)  # inversion does not care about the columns' units
+        rng, drifts, losses = np.random.default_rng(0), [], []
+        for _ in range(REPLAYS):
+            rounding = np.triu(rng.uniform(-1, 1, matrix.shape)) * np.finfo(dtype).eps
+            try:
+                hat = matrix @ np.linalg.inv(matrix.T @ matrix * (1 + rounding + np.triu(rounding, 1).T)) @ matrix.T
+            except np.linalg.LinAlgError:
+                hat = np.zeros(matrix.shape)
+            drifts.append(np.trace(hat) - len(hat))
+            losses.append(np.sum((hat @ target - target) ** 2))
+        drift = sorted(drifts, key=abs)[REPLAYS // 2]
+        if abs(drift) <= 0.01:
+            return None
+        weakest = abs(np.linalg.svd(matrix / np.linalg.norm(matrix, axis=0))[2][-1, self.intercept :])
+        return Replay(
+            self.solution.rank + drift, basis[weakest >= 0.3 * weakest.max()], False, float(np.median(losses))
+        )
+
+    def _system(self, centres: bool) -> tuple[Floats, Floats]:
+        """The design and the target, in an orthonormal basis of the design's span."""
+        solution = self.solution
+        matrix = solution.factor * self.scale
+        target = solution.along[:, 0] if solution.along.size else np.zeros(len(matrix))
+        if centres:
+            return matrix, target
+        mean = solution.scaling.centre[solution.features] / solution.target_scale if solution.along.size else 0
+        return np.block([[np.ones(1), self.centre], [np.zeros((len(matrix), 1)), matrix]]), np.append(mean, target)
+
+    def _is_safe(self, cutoff: float, centres: bool) -> bool:
+        """Bounds on the singular values, which spare most tables a decomposition."""
+        singular = self.solution.singular
+        if not len(singular):
+            return True
+        largest, smallest = singular[0] * self.scale.max(), singular[-1] * self.scale[self.scale > 0].min()
+        if not centres:
+            offset = 1 + np.linalg.norm(self.centre)
+            largest, smallest = largest + offset, 1 / (1 + offset / smallest)
+        return bool(smallest > cutoff * largest)

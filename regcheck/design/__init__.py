@@ -1,0 +1,1 @@
+"""From a table's columns to blocks of numbers: roles, categories and missing cells."""

@@ -1,0 +1,123 @@
+"""What the first pass counts besides the fit: missing and bad cells, and the rows in each level."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from regcheck.algebra import Floats, Integers
+from regcheck.algebra.summary import Summary
+from regcheck.design.layout import Cells, Design
+from regcheck.finding import LISTED_ROWS
+from regcheck.readers.table import Batch
+from regcheck.states import merge
+
+
+@dataclass(frozen=True)
+class Marked:
+    """A count of rows, with the first few and what they hold."""
+
+    count: int
+    rows: list[int]
+    values: list[str]
+
+    @classmethod
+    def of(cls, rows: Integers, values: Sequence[str] = ()) -> Marked:
+        return cls(len(rows), rows[:LISTED_ROWS].tolist(), list(values[:LISTED_ROWS]))
+
+    def __add__(self, other: Marked) -> Marked:
+        rows, values = self.rows + other.rows, self.values + other.values
+        return Marked(self.count + other.count, rows[:LISTED_ROWS], values[:LISTED_ROWS])
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The used rows in each level of a category."""
+
+    counts: Integers
+    last_row: Integers
+
+    def __add__(self, other: Tally) -> Tally:
+        return Tally(self.counts + other.counts, np.maximum(self.last_row, other.last_row))
+
+
+@dataclass(frozen=True)
+class Presence:
+    """The target where a feature is missing, and where it is not."""
+
+    missing: dict[str, Summary]
+    present: dict[str, Summary | None]  # has every name in `missing`
+    everywhere: Summary
+
+    def __add__(self, other: Presence) -> Presence:
+        present = {
+            name: merge(self.present.get(name, self.everywhere), other.present.get(name, other.everywhere))
+            for name in self.present | other.present
+        }
+        return Presence(merge(self.missing, other.missing), present, self.everywhere + other.everywhere)
+
+
+@dataclass(frozen=True)
+class Census:
+    rows: int
+    incomplete: int  # rows with a missing cell
+    zero_weights: int
+    missing: dict[str, Marked]  # by column
+    bad: dict[tuple[str, str], Marked]  # by column and cause: "word", "infinite" or "negative-weight"
+    tallies: dict[str, Tally]
+    presence: Presence | None
+
+    @classmethod
+    def of(cls, design: Design, batch: Batch, cells: Cells) -> Census:
+        block, missing, bad = cells.block, {}, {}
+        incomplete = np.zeros(len(block), bool)
+        for name, faulty in cells.faulty.items():
+            absent = faulty.copy()
+            if words := batch.strays.get(name):
+                at = sorted(words)
+                bad[name, "word"] = Marked.of(block.numbers[at], [words[position] for position in at])
+                absent[at] = False
+            if name not in design.codings:
+                held = block.values[design.spans[name]] if name in design.spans else np.array([block.weights])
+                if (infinite := np.isinf(held).any(axis=0)).any():
+                    bad[name, "infinite"] = Marked.of(block.numbers[infinite])
+                    absent &= ~infinite
+            if absent.any():
+                missing[name] = Marked.of(block.numbers[absent])
+                incomplete |= absent
+        zero_weights = 0
+        if design.roles.weights and block.weights is not None:
+            zero_weights = int(np.count_nonzero(block.weights == 0))
+            if (negative := (block.weights < 0) & np.isfinite(block.weights)).any():
+                bad[design.roles.weights.name, "negative-weight"] = Marked.of(block.numbers[negative])
+        tallies = {name: _tally(cells, name, len(coding.levels)) for name, coding in design.codings.items()}
+        presence = _presence(cells, block.values[design.features]) if design.target else None
+        return cls(len(block), int(incomplete.sum()), zero_weights, missing, bad, tallies, presence)
+
+    def __add__(self, other: Census) -> Census:
+        return Census(*(merge(getattr(self, field.name), getattr(other, field.name)) for field in fields(self)))
+
+    def unusable(self, name: str) -> int:
+        """The cells of a column that are missing or bad."""
+        marks = self.missing.get(name), self.bad.get((name, "word")), self.bad.get((name, "infinite"))
+        return sum(marked.count for marked in marks if marked)
+
+
+def _tally(cells: Cells, name: str, size: int) -> Tally:
+    codes = cells.codes[name] if cells.usable is None else cells.codes[name][cells.usable]
+    last_row = np.zeros(size, np.int64)
+    last_row[codes] = cells.used.numbers
+    return Tally(np.bincount(codes, minlength=size), last_row)
+
+
+def _presence(cells: Cells, target: Floats) -> Presence | None:
+    def summarise(values: Floats) -> Summary | None:
+        return Summary.of(values[None]) if len(values) else None
+
+    known = np.isfinite(target)
+    if not (everywhere := summarise(target[known])):
+        return None
+    missing = {name: found for name, faulty in cells.faulty.items() if (found := summarise(target[known & faulty]))}
+    return Presence(missing, {name: summarise(target[known & ~cells.faulty[name]]) for name in missing}, everywhere)

@@ -1,0 +1,152 @@
+"""The design matrix: which term owns which columns, and how a batch becomes a block of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from regcheck.algebra import EPSILON, Floats, Integers, Mask
+from regcheck.design.arrow import to_numbers, to_vectors
+from regcheck.design.levels import MISSING, Coding
+from regcheck.design.roles import Roles
+from regcheck.errors import RegcheckError
+from regcheck.lazy import lazy
+from regcheck.readers.table import Batch, Kind
+
+MOST_DESIGN_COLUMNS = 5_000
+MOST_CODED_LEVELS = 200  # past this, the largest category is absorbed
+
+
+@dataclass(frozen=True)
+class Term:
+    """A number column, one position of a list column, or a category with its dummy columns."""
+
+    name: str
+    source: str  # the table's column
+    columns: range
+    coding: Coding | None = None
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows of the design."""
+
+    numbers: Integers
+    values: Floats  # the features, the target, the predictions; one column of the design in each row
+    weights: Floats | None = None
+    codes: Integers | None = None  # of the absorbed category
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, chosen: Mask | Integers) -> Block:
+        at = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        weights, codes = (None if part is None else part[at] for part in (self.weights, self.codes))
+        return Block(self.numbers[at], self.values.take(at, axis=1), weights, codes)  # type: ignore[arg-type]
+
+    @staticmethod
+    def joined(blocks: Sequence[Block]) -> Block:
+        if len(blocks) == 1:
+            return blocks[0]
+        parts = zip(*(vars(block).values() for block in blocks), strict=True)
+        return Block(*(None if part[0] is None else np.concatenate(part, axis=-1) for part in parts))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Every row of a batch as numbers, and what keeps some of them out of the fit."""
+
+    block: Block
+    codes: dict[str, Integers]  # by category
+    faulty: dict[str, Mask] = field(default_factory=dict)  # by column, where a cell is missing or infinite
+
+    @lazy
+    def usable(self) -> Mask | None:
+        """None when every row is."""
+        faults = [*self.faulty.values()] + ([] if self.block.weights is None else [self.block.weights <= 0])
+        unusable = np.logical_or.reduce(faults)
+        return ~unusable if unusable.any() else None
+
+    @lazy
+    def used(self) -> Block:
+        return self.block if self.usable is None else self.block[self.usable]
+
+
+class Design:
+    def __init__(self, roles: Roles, codings: Mapping[str, Coding], intercept: bool) -> None:
+        self.roles = roles
+        self.codings = {column.name: codings[column.name] for column in roles.features if column.name in codings}
+        largest = max(sorted(self.codings), key=lambda name: len(codings[name].levels), default=None)
+        self.absorbed = largest if largest and len(codings[largest].levels) > MOST_CODED_LEVELS else None
+        self.intercept = intercept or self.absorbed is not None  # absorbed levels span the constant
+        self.terms: list[Term] = []
+        self.labels: list[str] = []  # of every column of a block
+        self.sources: list[str] = []
+        self.spans: dict[str, range] = {}  # by source
+        epsilon: list[float] = []
+        has_constant = self.intercept
+        for position, column in enumerate([*roles.features, *roles.outcomes]):
+            name, start, coding = column.name, len(self.labels), self.codings.get(column.name)
+            if name == self.absorbed:
+                continue
+            if coding:
+                labels = [f"{name}={label}" for label in coding.labels[has_constant:]]  # the first is the reference
+                has_constant = True
+                terms = [Term(name, name, range(start, start + len(labels)), coding)]
+            else:
+                labels = [f"{name}[{at}]" for at in range(column.size)] if column.kind is Kind.VECTOR else [name]
+                terms = [Term(label, name, range(at, at + 1)) for at, label in enumerate(labels, start)]
+            if position < len(roles.features):
+                self.terms += terms
+            self.labels += labels
+            self.sources += [name] * len(labels)
+            self.spans[name] = range(start, len(self.labels))
+            epsilon += [EPSILON if coding else column.epsilon] * len(labels)
+        self.epsilon: Floats = np.array(epsilon)
+        self.features = len(self.labels) - len(roles.outcomes)
+        self.target = roles.target.name if roles.target else None
+        self.names = [column.name for column in roles.columns]
+        if self.features > MOST_DESIGN_COLUMNS:
+            raise RegcheckError(
+                f"the design has {self.features:,} columns, and the limit is {MOST_DESIGN_COLUMNS:,}; "
+                "choose fewer with --features or --exclude"
+            )
+
+    @property
+    def width(self) -> int:
+        """Columns of the design matrix, with the intercept, as if every category were coded."""
+        return self.features + (len(self.codings[self.absorbed].levels) if self.absorbed else self.intercept)
+
+    @cached_property
+    def is_dummy(self) -> Mask:
+        return np.array([source in self.codings for source in self.sources], bool)
+
+    def sources_of(self, columns: Iterable[int]) -> list[str]:
+        """The table's columns behind these columns of the design, each once."""
+        return list(dict.fromkeys(self.sources[column] for column in columns))
+
+    def cells(self, batch: Batch) -> Cells:
+        size = len(batch.data)
+        values = np.empty((len(self.labels), size))
+        codes, weights, faulty = {}, None, {}
+        for column, array in zip(self.roles.columns, batch.data.columns, strict=True):
+            name, span = column.name, self.spans.get(column.name, range(0))
+            if coding := self.codings.get(name):
+                codes[name] = coding.codes(array)
+                coded = np.arange(len(coding.levels) - len(span), len(coding.levels))
+                np.equal(coded[:, None], codes[name], out=values[span.start : span.stop])
+                if (missing := codes[name] == MISSING).any():
+                    faulty[name] = missing
+            elif name not in self.spans:  # the weights
+                weights = to_numbers(array).astype(float)
+                if not (finite := np.isfinite(weights)).all():
+                    faulty[name] = ~finite
+            else:
+                values[span.start : span.stop] = to_vectors(array) if column.kind is Kind.VECTOR else to_numbers(array)
+        for name in self.sources_of(np.flatnonzero(~np.isfinite(values @ np.ones(size)))):
+            faulty[name] = ~np.isfinite(values[self.spans[name]]).all(axis=0)
+        numbers = np.arange(batch.first_row, batch.first_row + size)
+        return Cells(Block(numbers, values, weights, codes.get(self.absorbed or "")), codes, faulty)

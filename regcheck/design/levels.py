@@ -1,0 +1,82 @@
+"""The levels of a category: finding them, and turning cells into their positions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from regcheck.algebra import Integers
+from regcheck.design.arrow import from_numbers, from_strings, is_null, to_numbers
+from regcheck.readers.table import Batch
+
+MISSING, UNKNOWN = -2, -1
+
+
+@dataclass(frozen=True)
+class Coding:
+    levels: tuple[Any, ...]  # sorted; all text or all numbers
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [
+            level if isinstance(level, str) else f"{level:.17g}" if level % 1 == 0 else repr(level)
+            for level in self.levels
+        ]
+
+    @cached_property
+    def _value_set(self) -> pa.Array:
+        return from_strings(self.levels)
+
+    def codes(self, cells: pa.Array) -> Integers:
+        if pa.types.is_dictionary(cells.type):
+            positions = np.nan_to_num(to_numbers(cells.indices), nan=-1).astype(np.intp)
+            return np.append(self.codes(cells.dictionary), MISSING)[positions]
+        if _is_text(cells):
+            from pyarrow.compute import index_in
+
+            codes = np.nan_to_num(to_numbers(index_in(cells, value_set=self._value_set)), nan=UNKNOWN).astype(np.intp)
+            return np.where(is_null(cells), MISSING, codes) if cells.null_count else codes
+        numbers, levels = to_numbers(cells), np.array([*self.levels, np.inf])
+        codes = np.searchsorted(levels, numbers).clip(max=len(self.levels))
+        return np.where(np.isfinite(numbers), np.where(levels[codes] == numbers, codes, UNKNOWN), MISSING)
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """The distinct values of a column, as far as a limit."""
+
+    values: pa.Array | None  # None past the limit
+    limit: int
+
+    @classmethod
+    def of(cls, cells: pa.Array, limit: int) -> Distinct:
+        if len(cells) > 5 * limit and cls.of(cells.slice(0, 5 * limit), limit).values is None:
+            return cls(None, limit)  # an identifier shows itself early
+        if not (_is_text(cells) or pa.types.is_dictionary(cells.type)):
+            cells = from_numbers(to_numbers(cells).astype(float) + 0.0)  # -0.0 is 0.0
+        values = cells.unique()
+        values = (values.dictionary_decode() if pa.types.is_dictionary(values.type) else values).drop_null()
+        return cls(values if len(values) <= limit else None, limit)
+
+    def __add__(self, other: Distinct) -> Distinct:
+        if self.values is None or other.values is None:
+            return Distinct(None, self.limit)
+        values = pa.concat_arrays([self.values, other.values.cast(self.values.type)]).unique()
+        return Distinct(values if len(values) <= self.limit else None, self.limit)
+
+    def coding(self) -> Coding | None:
+        return None if self.values is None else Coding(tuple(sorted(set(self.values.to_pylist()))))
+
+
+def survey(limits: Mapping[str, int], batch: Batch) -> tuple[int, dict[str, Distinct]]:
+    """The rows of a batch, and the distinct values in each of its columns."""
+    return len(batch.data), {name: Distinct.of(batch.data.column(name), limit) for name, limit in limits.items()}
+
+
+def _is_text(cells: pa.Array) -> bool:
+    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))

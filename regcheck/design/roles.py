@@ -1,0 +1,133 @@
+"""Which column plays which part, from the options and the header alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from regcheck.errors import RegcheckError, suggest
+from regcheck.options import Options
+from regcheck.readers.table import Column, Kind
+
+NUMERIC = (Kind.NUMBER, Kind.DATE)
+
+
+@dataclass(frozen=True)
+class Unused:
+    """A column that is no feature, although the options did not exclude it."""
+
+    name: str
+    reason: str
+    remedy: str = ""
+
+
+@dataclass(frozen=True)
+class Roles:
+    features: list[Column]
+    categorical: set[str]  # features that are coded by level
+    named: set[str]  # features that the user asked for
+    target: Column | None
+    predictions: Column | None
+    weights: Column | None
+    unused: list[Unused]
+
+    @property
+    def outcomes(self) -> list[Column]:
+        return [column for column in (self.target, self.predictions) if column]
+
+    @property
+    def columns(self) -> list[Column]:
+        """All that a pass reads."""
+        return [*self.features, *self.outcomes, *([self.weights] if self.weights else [])]
+
+
+def assign_roles(columns: Sequence[Column], options: Options) -> Roles:
+    names = [column.name for column in columns]
+    by_name = dict(zip(names, columns, strict=True))
+    special = {
+        option: by_name[_numeric(by_name[find_column(name, names, option)], option)]
+        for option in ("target", "predictions", "weights")
+        if (name := getattr(options, option)) is not None
+    }
+    taken = [column.name for column in special.values()]
+    if len(set(taken)) < len(taken):
+        raise RegcheckError("--target, --predictions and --weights must name different columns")
+    for option in "predictions", "reported_r2", "ridge", "huber":
+        if "target" not in special and getattr(options, option) != getattr(Options(), option):
+            raise RegcheckError(f"--{option.replace('_', '-')} needs --target")
+
+    chosen, categorical = (_find_all(getattr(options, key), names, key) for key in ("features", "categorical"))
+    excluded = _find_all(options.exclude, names, "exclude")
+    named = chosen | categorical
+    features, unused = [], []
+    for column in columns:
+        if column.name in taken or column.name in excluded or (options.features and column.name not in named):
+            continue
+        if reason := _why_unused(column, column.name in named):
+            unused.append(reason)
+        else:
+            features.append(column)
+    coded = {c.name for c in features if c.kind is Kind.TEXT or (c.name in categorical and c.kind in NUMERIC)}
+    return Roles(
+        features, coded, named, special.get("target"), special.get("predictions"), special.get("weights"), unused
+    )
+
+
+def find_column(name: str, names: Sequence[str], option: str) -> str:
+    """The column of this name, or else the only one that differs from it in case and padding."""
+    alike = [name] if name in names else [other for other in names if _folded(other) == _folded(name)]
+    if len(alike) > 1:
+        raise RegcheckError(f"--{option} {name} could mean {' or '.join(alike)}; match its letter case")
+    if not alike:
+        raise RegcheckError(f"--{option} names {name}, which is no column.{suggest(name, names)}")
+    return alike[0]
+
+
+def matching(pattern: str, names: Iterable[str]) -> list[str]:
+    """The names that a name or a glob selects: exactly if any does, and else ignoring case and padding."""
+    names = list(names)
+    return (
+        [name for name in names if name == pattern]
+        or [name for name in names if _folded(name) == _folded(pattern)]
+        or [name for name in names if fnmatchcase(name, pattern)]
+        or [name for name in names if fnmatchcase(_folded(name), _folded(pattern))]
+    )
+
+
+def _find_all(patterns: Iterable[str], names: Sequence[str], option: str) -> set[str]:
+    found: set[str] = set()
+    for pattern in patterns:
+        if not set(pattern) & set("*?["):
+            found.add(find_column(pattern, names, option))
+        elif matches := matching(pattern, names):
+            found.update(matches)
+        elif option != "exclude" or not set(pattern) & set("*?"):  # one glob may serve several datasets
+            raise RegcheckError(f"--{option} {pattern} matches no column.{suggest(pattern, names)}")
+    return found
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold()
+
+
+def _numeric(column: Column, option: str) -> str:
+    if column.kind not in NUMERIC:
+        holds = {Kind.TEXT: "text", Kind.VECTOR: "lists", Kind.INDEX: "the row index"}.get(
+            column.kind, column.stored_as
+        )
+        raise RegcheckError(f"--{option} needs a column of numbers, but {column.name} holds {holds}")
+    return column.name
+
+
+def _why_unused(column: Column, named: bool) -> Unused | None:
+    match column.kind:
+        case Kind.INDEX:
+            return Unused(column.name, "is the row index")
+        case Kind.OTHER:
+            return Unused(column.name, f"holds {column.stored_as}")
+        case Kind.DATE if not named:
+            return Unused(column.name, "holds dates", "Name it in --features to count it in days.")
+        case Kind.VECTOR if not named:
+            return Unused(column.name, "holds lists of numbers", "Name it in --features to use each as a feature.")
+    return None

@@ -1,0 +1,34 @@
+"""Leverage, residuals and Cook's distance for each used row, as CSV."""
+
+from __future__ import annotations
+
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from regcheck.design.arrow import from_numbers
+from regcheck.fit import Fit
+from regcheck.rows import Rows
+
+COLUMNS = ["row", "leverage", "residual", "studentized_residual", "cooks_distance"]
+
+
+def write_per_row(fit: Fit, file: BinaryIO) -> None:
+    file.write(",".join(COLUMNS).encode() + b"\n")
+    for text in fit.stream(_as_csv):
+        file.write(text)
+
+
+def _as_csv(rows: Rows) -> pa.Buffer:
+    undefined = np.full(len(rows), np.nan)
+    has_noise = rows.design.target and not rows.solution.is_exact
+    residual = rows.residual if rows.design.target else undefined
+    scaled = [rows.studentized, rows.cooks_distance] if has_noise else [undefined, undefined]
+    table = pa.RecordBatch.from_arrays(
+        list(map(from_numbers, [rows.numbers, rows.leverage, residual, *scaled])), COLUMNS
+    )
+    sink = pa.BufferOutputStream()
+    csv.write_csv(table, sink, csv.WriteOptions(include_header=False))
+    return sink.getvalue()

@@ -1,0 +1,106 @@
+"""One way through: table → summary → fit → row scan → findings → report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from regcheck.check import Rule
+from regcheck.design.roles import matching
+from regcheck.errors import RegcheckError
+from regcheck.executors import Executor, Progress
+from regcheck.executors.local import Threads
+from regcheck.fit import Fit
+from regcheck.fitting import fit_table
+from regcheck.judging import Panel
+from regcheck.options import Options
+from regcheck.readers import open_table
+from regcheck.readers.table import Retyped
+from regcheck.report import Report
+from regcheck.screen.search import screen
+from regcheck.selection import configured_rules
+from regcheck.split import Split
+
+Result = TypeVar("Result")
+
+
+def lint_table(
+    source: Any,
+    options: Options,
+    *,
+    path: str,
+    evidence: bool = False,
+    progress: Progress | None = None,
+    rules: Sequence[Rule] | None = None,
+    block_rows: int | None = None,
+) -> Report:
+    rules = configured_rules(options) if rules is None else rules
+    with _training(options, progress) as training:
+        return with_fit(source, options, partial(_lint, path, rules, training), progress, block_rows)
+
+
+def _lint(path: str, rules: Sequence[Rule], training: Fit | None, stored: Fit) -> Report:
+    stored.split = training and Split(training, stored)
+    panel = Panel(rules)
+    fit, states = screen(stored, panel.scan_for)
+    findings = panel.judge(fit, states)
+    table = stored.blocks.executor.table
+    return Report(
+        path=path,
+        rows=stored.rows,
+        rows_used=stored.summary.count,
+        features=[column.name for column in stored.design.roles.features],
+        target=stored.design.target,
+        findings=findings,
+        skipped=panel.skipped,
+        errors=panel.errors,
+        fail_on=stored.options.fail_on,
+        header_line=table.header_line,
+    )
+
+
+def with_fit(
+    source: Any,
+    options: Options,
+    use: Callable[[Fit], Result],
+    progress: Progress | None = None,
+    block_rows: int | None = None,
+) -> Result:
+    """Fit the table, and call `use` while it can still be read."""
+    with np.errstate(all="ignore"), _executor(source, options, progress) as executor:
+        return _restarting(lambda: use(fit_table(executor, options, block_rows)))
+
+
+def _restarting(work: Callable[[], Result]) -> Result:
+    """Late rows can show that a column is of another kind than the head of the table suggested."""
+    while True:
+        with suppress(Retyped):
+            return work()
+
+
+@contextmanager
+def _executor(source: Any, options: Options, progress: Progress | None) -> Iterator[Executor]:
+    yield Threads(open_table(source, options), progress)
+
+
+@contextmanager
+def _training(options: Options, progress: Progress | None) -> Iterator[Fit | None]:
+    if options.against is None:
+        yield None
+        return
+    own = replace(options, predictions=None, reported_r2=None, ridge=None, huber=False, against=None)
+    with ExitStack() as stack:
+        try:
+            executor = stack.enter_context(_executor(options.against, own, progress))
+            names = [column.name for column in executor.table.columns]
+            own = replace(own, exclude=(*own.exclude, *matching(options.predictions or "", names)))
+            with np.errstate(all="ignore"):
+                training = _restarting(lambda: fit_table(executor, own))
+        except RegcheckError as error:
+            raise RegcheckError(f"in the training table: {error}") from error
+        yield training

@@ -1,0 +1,64 @@
+"""Numbers that stand for "missing"."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from regcheck.algebra import Floats
+from regcheck.fit import Fit
+from regcheck.screen.profile import Profile
+from regcheck.screen.suspects import Outside, Sign, Suspects
+
+# Runs of nines as surveys and loggers write them, the limits of number types, and netCDF's and GIS fill values.
+CODE = re.compile(
+    r"-?(9+[6-9](\.9+|\.25)?|9(\.9+)?|888+|777+|1e\+[23]0|9\.96921e\+36|3\.40282e\+38|1\.79769e\+308|9\.22337e\+18)"
+    r"|-(1|88|77)|-?3276[78]|65535|-?214748364[78]|4294967295|0"
+)
+REPEATED = 3
+
+
+def is_code(value: float) -> bool:
+    value = float(value) + 0.0
+    return bool(CODE.fullmatch(f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e18 else f"{value:.6g}"))
+
+
+def is_sentinel(code: float, count: float, others: Floats, low: float, high: float) -> bool:
+    """Whether `count` cells of a code stand for missing, beside a sorted sample of the others and their range."""
+    gap = max(low - code, code - high)
+    spread, few = float(others.std()), count * 20 <= len(others)
+    if gap <= 0 or low == high:
+        return False
+    if code == -1:  # in a column of -1, 0, 1, 2 it is one more step
+        spike = count > 3 * np.count_nonzero(others == low) or low >= 2
+        return bool(count >= REPEATED and low >= 0 and high >= 20 and spike)
+    if code == 0:
+        return count >= REPEATED and few and low > 0 and gap >= 2 * spread and others.mean() >= 4 * spread
+    if code <= -9 and low >= 0:
+        return count >= REPEATED or code <= -98
+    if code > 0 and np.mean(others % 10 == 9) > 0.3:  # prices end in nines too
+        return False
+    if abs(code) < 10:
+        return count >= 2 * REPEATED and gap >= max(4, 2 * spread)
+    return count >= REPEATED and gap >= max(spread, 0.15 * abs(code))
+
+
+def propose_codes(fit: Fit, profile: Profile) -> Iterator[Suspects]:
+    for column in np.flatnonzero(profile.numeric).tolist():
+        for side, extreme in (-1, fit.summary.low[column]), (1, fit.summary.high[column]):
+            if not is_code(extreme):
+                continue
+            values = profile.ordered[column]
+            # Neighbouring codes, such as 97, 98 and 99, tell apart the reasons for a missing value.
+            near = [
+                code for code in (extreme - side * step for step in range(3)) if abs(extreme) > 90 and is_code(code)
+            ]
+            code = ([code for code in near if code in values] or [extreme])[-1]
+            others = values[side * values < side * code]
+            count = len(values) - len(others) + REPEATED * (not fit.sample_is_whole)
+            if len(others) > 1 and is_sentinel(code, count, others, others[0], others[-1]):
+                edge = float(np.nextafter(code, -side * np.inf))
+                outside = Outside(column, high=edge) if side > 0 else Outside(column, low=edge)
+                yield Suspects(Sign.CODE, column, f"code {column} {side}", outside)

@@ -1,0 +1,176 @@
+"""Rows that stand apart, measured against the fit without them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from regcheck.algebra import Floats
+from regcheck.algebra.distributions import f_tail
+from regcheck.algebra.scaling import Scaling
+from regcheck.algebra.solution import Solution
+from regcheck.algebra.summary import Summary
+from regcheck.fit import Fit
+from regcheck.rows import Rows
+from regcheck.screen.codes import is_code
+from regcheck.screen.suspects import Sign, Suspects
+from regcheck.states import Top
+
+RESOLVED_CONDITION = 1e5  # up to here, cross-products give the few digits that a message needs
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    suspects: Suspects
+    summary: Summary
+    top: Top  # the exact count, and the worst rows
+    rest: Fit  # without these rows, and without the other groups
+    stored: Fit
+    clear: bool = True  # or else doubtful, and still a part of the fit that the rules see
+
+    @property
+    def count(self) -> int:
+        return self.top.count
+
+    @property
+    def sign(self) -> Sign:
+        return self.suspects.sign
+
+    @property
+    def is_alone(self) -> bool:
+        """Whether these are all of the rows that `rest` lacks."""
+        return self.rest.summary.count + self.count == self.stored.summary.count
+
+    @cached_property
+    def before(self) -> Solution:
+        """The fit of the rest and these rows."""
+        if self.is_alone or self.rest.solution.condition > RESOLVED_CONDITION:
+            return self.stored.solution
+        design, summary = self.rest.design, self.rest.summary + self.summary
+        return Solution.from_summary(summary, Scaling.of(summary, design.epsilon, design.intercept), design.features)
+
+    @property
+    def after(self) -> Solution:
+        return self.rest.solution
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The worst rows, against the fit without them."""
+        return self.rest.rows_of(self.top.block)
+
+    @cached_property
+    def typical(self) -> Rows:
+        """Rows that show the whole group fairly; of a large one, the worst do not."""
+        if self.count > len(self.top.rows) and np.count_nonzero(sampled := self.suspects(self.stored.sample)) >= 20:
+            return self.rest.rows_of(self.stored.sample[sampled])
+        return self.rows
+
+    @cached_property
+    def surprise(self) -> Floats:
+        """How far each of the worst rows lies from its prediction, in standard errors."""
+        return self.rows.scaled_residual / np.sqrt(1 + self.rows.hat)
+
+    @cached_property
+    def columns(self) -> list[int]:
+        """The columns of the design that put the rows where they are, the most telling first."""
+        rows, features, found = self.typical, self.rest.design.features, self.suspects.column
+        if self.sign in (Sign.CODE, Sign.TINY):
+            return [found or 0]
+        summary, size = self.rest.summary, features + (self.rest.design.target is not None)
+        values = rows.block.values[:size]
+        distance = np.median(abs(values - summary.centre[:size, None]), axis=1) / summary.spread[:size]
+        outside = np.mean((values < summary.low[:size, None]) | (values > summary.high[:size, None]), axis=1) > 0.5
+        far = ((outside & (distance > 4)) | (distance > 8)) & ~self.rest.design.is_dummy[:size] & np.isfinite(distance)
+        columns = [
+            *([] if found is None else [found]),
+            *sorted(np.flatnonzero(far).tolist(), key=lambda at: -distance[at]),
+        ]
+        if self.sign is Sign.STRUCTURE and not far[:features].any():
+            broken = np.nan_to_num(np.mean(rows.partial**2, axis=1) / np.diag(self.after.inverse))
+            columns = [at for at in np.argsort(-broken)[:5].tolist() if broken[at] >= 0.4 * broken.max()]
+        return list(dict.fromkeys(columns)) or list(range(features, size))
+
+    @cached_property
+    def code(self) -> bool:
+        """Whether the rows hold a code for "missing" in their first column."""
+        low, high = self.summary.low[self.columns[0]], self.summary.high[self.columns[0]]
+        one_code = self.sign is Sign.VALUE and low == high and is_code(low) and not -9 < low < 10
+        return self.sign is Sign.CODE or bool(one_code)
+
+    @cached_property
+    def power(self) -> int:
+        """k, if the rows are ordinary once their cells at fault are divided by 10ᵏ; else 0."""
+        blamed = [column for column in self.columns if column < self.rest.design.features] or self.columns
+        powers = {self._power(column) for column in blamed}
+        fits = len(blamed) == len(self.columns) or self.is_on_the_fit
+        return powers.pop() if len(powers) == 1 and fits and not self.code else 0
+
+    def _power(self, column: int) -> int:
+        summary, values = self.rest.summary, self.typical.block.values[column]
+        centre, spread, low, high = (
+            part[column] for part in (summary.centre, summary.spread, summary.low, summary.high)
+        )
+        usual = self.rest.sample.values[column]
+        usual = usual[usual != 0]
+        if not (len(usual) and spread and values.all()):
+            return 0
+        ratio = float(np.median(np.log10(abs(values))) - np.median(np.log10(abs(usual))))
+        variation = spread / abs(centre)
+        # Among widely spread values, a thousand is the likeliest factor that brings them back.
+        for power in ([3 * round(ratio / 3)] if variation > 0.35 else []) + [round(ratio)]:
+            mended = values / 10.0 ** np.clip(power, -300, 300)
+            ordinary = np.mean((mended >= low - spread / 2) & (mended <= high + spread / 2)) >= 0.9
+            if (
+                ordinary
+                and abs(ratio - power) < 1
+                and abs(power) >= (1 if variation <= 0.35 else 2 if variation <= 1 else 3)
+            ):
+                return power
+        return 0
+
+    @cached_property
+    def misfit(self) -> tuple[float, float]:
+        """Chow's F for these rows against the fit of the rest, and its p-value."""
+        before, after = self.before, self.after
+        df = before.residual_df - after.residual_df
+        if not self.rest.design.target or df < 1 or after.residual_df < 1 or before.is_exact:
+            return 0.0, 1.0
+        scale = np.float64(before.target_scale) / after.target_scale
+        growth = before.unexplained * before.weight * scale**2 / np.float64(after.unexplained * after.weight)
+        statistic = float((growth - 1) * after.residual_df / df)
+        return statistic, f_tail(statistic, df, after.residual_df)
+
+    @property
+    def is_on_the_fit(self) -> bool:
+        return self.misfit[1] > 1e-4
+
+    @cached_property
+    def offset(self) -> float:
+        """The rows' mean distance from the fit of the rest, in standard errors that allow for their own scatter."""
+        rows = self.typical
+        middle = self.after.whitener @ rows.standard[: rows.design.features].mean(axis=1)
+        scatter = max(1.0, float(rows.scaled_residual.var())) / len(rows)
+        error = math.sqrt(scatter + (1 + middle @ middle) * rows.weights.mean() / self.after.count)
+        return float(abs(rows.scaled_residual.mean()) / error)
+
+    @cached_property
+    def shift(self) -> float:
+        """How far these rows move the fitted values of the rest: a root mean square, in units of σ."""
+        before, after, features = self.before, self.after, self.rest.design.features
+        if not self.rest.design.target or not after.residual_df:
+            return 0.0
+        old, new = before.scaling, after.scaling
+        stretch = before.target_scale / after.target_scale
+        slopes = before.slopes * stretch * (new.scale / old.scale)[:features]
+        moved = (new.centre - old.centre) / old.scale
+        level = stretch * (before.slopes @ moved[:features] - moved[features])
+        change = np.hypot(level, np.linalg.norm(after.factor @ (slopes - after.slopes)))
+        return float(change / np.sqrt(max(after.noise_variance, 1e-24)))
+
+    @property
+    def moves_the_fit(self) -> bool:
+        """By a Cook's distance of 1 for the group, and by enough to matter in a large table."""
+        return self.shift >= max(0.1, math.sqrt(self.after.rank / self.after.count))

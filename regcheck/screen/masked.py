@@ -1,0 +1,126 @@
+"""Groups that mask themselves: they pull the fit so near that no single one of them looks wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from regcheck.algebra import Floats, Mask
+from regcheck.algebra.tails import Tail
+from regcheck.fit import Fit
+from regcheck.screen.profile import Profile, robust_scale
+from regcheck.screen.suspects import Beyond, Listed, Sign, Suspects, choose_gap
+
+WIDEST = 128  # columns; the sample of a wider table has too few rows for a fit of its own
+TRUSTED_SHARE = 0.75
+FALSE_ALARMS = 1e-4
+SMALLEST_CLUSTER = 4
+POOL = 480  # the most distant rows, among which a cluster is looked for
+
+
+def propose_masked(fit: Fit, profile: Profile) -> Iterator[Suspects]:
+    design, solution = fit.design, fit.solution
+    if design.target and profile.smooth[design.features] and len(fit.sample) > 10 and not solution.is_exact:
+        if np.count_nonzero(profile.smooth) <= WIDEST:
+            yield from _cluster(fit, profile)
+        if len(solution.singular) <= WIDEST and len(fit.sample) >= 3 * solution.rank:
+            yield from _trimmed(fit, profile)
+
+
+def _cluster(fit: Fit, profile: Profile) -> Iterator[Suspects]:
+    """From each distant row, walk to the middle of the rows around it, and look for a gap in that direction."""
+    columns = np.flatnonzero(profile.smooth)
+    standard = fit.sample_rows.standard[columns]
+    mean = standard.mean(axis=1)
+    centred = standard - mean[:, None]
+    values, vectors = np.linalg.eigh(centred @ centred.T / len(fit.sample))
+    whitener = (vectors / np.sqrt(values)).T[values > 1e-10 * values[-1]]
+    points = whitener @ centred
+    size = min(POOL, max(len(fit.sample) // 8, min(40, len(fit.sample))))
+    distances = np.einsum("ij,ij->j", points, points)
+    distant = np.argsort(-distances)[:size]
+    pool = points[:, distant]
+    products = pool.T @ pool
+    shares = np.eye(size)[: size // 2]
+    for _ in range(3):
+        along = shares @ products
+        ratios = along / np.sum(along * shares, axis=1, keepdims=True)
+        members = (ratios > 0.7) & (ratios < 1.4)
+        shares = members / members.sum(axis=1, keepdims=True).clip(1)
+        shares = shares[members.sum(axis=1) > 1]
+    shares = shares[np.count_nonzero(shares, axis=1) >= SMALLEST_CLUSTER]
+    if not len(shares):
+        return
+    # A row must not count toward its own score: any few rows look far out along their own mean.
+    ordered = np.sort((shares @ products - shares * distances[distant]) / (1 - shares), axis=1)[:, ::-1][
+        :, : size // 2
+    ].clip(1e-9)
+    spacings = (
+        np.log(ordered[:, :-1] / ordered[:, 1:]) * np.arange(1, size // 2) * (ordered[:, 1:] > 0.1 * ordered[:, :1])
+    )
+    best = shares[spacings[:, SMALLEST_CLUSTER - 1 :].max(axis=1).argmax()]
+    centre = pool @ best
+    scores = centre @ points
+    scores[distant] = (scores[distant] - best * distances[distant]) / (1 - best)
+    median = np.median(scores)
+    scale = float(robust_scale(np.sort(abs(scores - median))[None])[0])
+    gaps = _sample_tail(fit, (scores - median) / scale).gaps(0.3 * fit.summary.count)
+    if (found := choose_gap(gaps, FALSE_ALARMS)) and found[1]:
+        direction = np.zeros(len(fit.design.labels))
+        direction[columns] = centre @ whitener
+        beyond = Beyond(
+            fit.solution.scaling, direction, median + found[0].cut * scale, float(direction[columns] @ mean)
+        )
+        yield Suspects(Sign.CLUSTER, None, "cluster", beyond, *found)
+
+
+def _trimmed(fit: Fit, profile: Profile) -> Iterator[Suspects]:
+    """Least trimmed squares by concentration steps, from the rows nearest the columns' medians."""
+    rows, solution, size = fit.sample_rows, fit.solution, len(fit.sample)
+    root = np.sqrt(rows.weights)
+    basis = np.vstack([rows.whitened, np.full(size, float(fit.design.intercept))]) * root
+    target = rows.standard_residual * root
+    ridge = 1e-3 * np.eye(len(basis))  # what the trusted rows cannot decide stays as least squares has it
+
+    def refit(trusted: Mask) -> tuple[Floats, Floats]:
+        kept = basis * trusted
+        inverse = np.linalg.inv(kept @ kept.T + ridge)
+        return inverse @ (kept @ target), inverse
+
+    def best(scores: Floats) -> Mask:
+        return np.asarray(scores <= np.partition(scores, int(TRUSTED_SHARE * size) - 1)[int(TRUSTED_SHARE * size) - 1])
+
+    smooth = np.flatnonzero(profile.smooth)
+    offsets = (fit.sample.values[smooth] - profile.median[smooth, None]) / profile.scale[smooth, None]
+    trusted = best(np.einsum("ij,ij->j", offsets, offsets))
+    for _ in range(4):
+        errors = abs(target - refit(trusted)[0] @ basis)
+        trusted = best(errors)
+    trusted = errors <= 4 * robust_scale(np.sort(errors)[None])[0]
+    change, inverse = refit(trusted)
+    hat = np.einsum("ij,ij->j", basis, inverse @ basis)
+    scores = abs(target - change @ basis) / np.sqrt(np.where(trusted, 1 - hat, 1 + hat).clip(1e-3))
+    scale = float(robust_scale(np.sort(scores)[None])[0])
+    if scale > 0 and (
+        found := choose_gap(_sample_tail(fit, scores / scale).gaps(0.3 * fit.summary.count), FALSE_ALARMS)
+    ):
+        if fit.sample_is_whole:
+            yield Suspects(
+                Sign.TRIMMED, None, "trimmed", Listed(rows.numbers[np.argsort(-scores)[: int(found[0].count)]]), *found
+            )
+        elif found[1]:
+            direction = np.zeros(len(fit.design.labels))
+            direction[: fit.design.features + 1] = np.append(-solution.slopes - change[:-1] @ solution.whitener, 1)
+            cut, mean_weight = found[0].cut * scale, solution.weight / solution.count
+            yield Suspects(
+                Sign.TRIMMED,
+                None,
+                "trimmed",
+                Beyond(solution.scaling, direction, cut, change[-1], True, mean_weight),
+                *found,
+            )
+
+
+def _sample_tail(fit: Fit, scores: Floats) -> Tail:
+    return Tail(np.sort(scores)[::-1], len(scores) * fit.sample_is_whole, fit.summary.count / len(scores))

@@ -1,0 +1,123 @@
+"""The rounds of the search, which share their scan of the rows with the rules."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from regcheck.design.blocks import remaining, summarise
+from regcheck.design.layout import Block, Design
+from regcheck.fit import Fit
+from regcheck.rows import Rows
+from regcheck.screen.codes import propose_codes
+from regcheck.screen.group import Group
+from regcheck.screen.masked import propose_masked
+from regcheck.screen.probes import Peaks, Probes
+from regcheck.screen.profile import Profile
+from regcheck.screen.suspects import Sign, Suspects
+from regcheck.screen.verdict import judge, split
+from regcheck.states import Top
+
+MOST_ROUNDS = 6
+Scan = Callable[[Rows], Any]
+
+
+def screen(stored: Fit, scan_for: Callable[[Fit], Scan]) -> tuple[Fit, Any]:
+    """The fit without the rows that clearly stand apart, and the state of the rules' scan over its rows."""
+    search = Round(stored, scan_for, {})
+    for _ in range(MOST_ROUNDS):
+        if not (smaller := search.set_aside()):
+            break
+        search = Round(smaller, scan_for, search.most)
+    fit = search.fit
+    fit.groups = [*(part for group in fit.groups for part in split(replace(group, rest=fit))), *search.doubtful]
+    return fit, search.scanned[0]
+
+
+class Round:
+    def __init__(self, fit: Fit, scan_for: Callable[[Fit], Scan], most: dict[str, float]) -> None:
+        self.fit = fit
+        self.most = most  # by probe: the size of a group that proved natural, so only a smaller one is tried
+        self.doubtful: list[Group] = []
+        self._scan_for = scan_for
+        self._profile = Profile(fit)
+
+    @cached_property
+    def probes(self) -> Probes:
+        return Probes(self.fit, self._profile)
+
+    @cached_property
+    def scanned(self) -> tuple[Any, tuple[Peaks, ...] | None]:
+        peaks = None if self.fit.sample_is_whole else partial(self.probes.scorer.peaks, self.probes.floors)
+        found: tuple[Any, tuple[Peaks, ...] | None] = self.fit.scan(
+            partial(_scan_both, self._scan_for(self.fit), peaks)
+        )
+        return found
+
+    def set_aside(self) -> Fit | None:
+        """The fit without the first suspects that prove to be faults."""
+        for stage in self._stages():
+            while suspects := sorted(stage(), key=lambda found: found.gap.chance if found.gap else 0):
+                if smaller := self._confirm(suspects):
+                    return smaller
+        return None
+
+    def _stages(self) -> Iterator[Callable[[], Iterator[Suspects]]]:
+        """The grossest first, because it distorts what the later ones measure."""
+        fit, profile = self.fit, self._profile
+        yield lambda: (found for found in propose_codes(fit, profile) if found.key not in self.most)
+        peaks = None if fit.sample_is_whole else self.scanned[1]
+        masked = cache(lambda: list(propose_masked(fit, profile)))
+        yield lambda: self.probes.by_column(peaks, self.most)
+        yield lambda: (found for found in masked() if found.key not in self.most and found.significant)
+        yield lambda: self.probes.by_relation(peaks, self.most)
+        yield lambda: (found for found in masked() if found.key not in self.most)
+
+    def _confirm(self, suspects: Sequence[Suspects]) -> Fit | None:
+        """Try the fit without the suspects. Those that prove natural are not proposed again."""
+        fit = self.fit
+        summary, gathered = fit.blocks.reduce(partial(_gather, fit.design, suspects))
+        sample = remaining(fit.sample, suspects)
+        verdicts: list[Group | None] = [None] * len(suspects)
+        if summary and len(sample) > 1:
+            rest = replace(
+                fit, blocks=fit.blocks.without(suspects), summary=summary, sample=sample, original=fit.stored
+            )
+            verdicts = [
+                judge(Group(found, part, top, rest, fit.stored)) if top else None
+                for found, (part, top) in zip(suspects, gathered, strict=True)
+            ]
+        faults = [group for group in verdicts if group and group.clear]
+        natural = [
+            (found, group)
+            for found, group, (_, top) in zip(suspects, verdicts, gathered, strict=True)
+            if not (group and group.clear) and (top or not faults)
+        ]
+        for found, group in natural:
+            self.most[found.key] = found.gap.count if found.gap else 0
+            if group and not any(np.isin(group.top.rows, other.top.rows).any() for other in self.doubtful):
+                self.doubtful.append(group)
+        if not faults:
+            return None
+        if natural:
+            return self._confirm([group.suspects for group in faults])
+        rest.groups = [*fit.groups, *faults]
+        return rest
+
+
+def _scan_both(rules: Scan, peaks: Scan | None, rows: Rows) -> tuple[Any, Any]:
+    return rules(rows), peaks(rows) if peaks else None
+
+
+def _gather(design: Design, suspects: Sequence[Suspects], block: Block) -> tuple[Any, ...]:
+    """Summarise each group, and the rest. A row joins the first group that claims it, but every code is counted."""
+    taken, groups = np.zeros(len(block), bool), []
+    for found in suspects:
+        excess = found.excess(block) if found.sign is Sign.CODE else np.where(taken, 0, found.excess(block))
+        groups.append((summarise(design, block[excess > 0]), Top.of(block, excess, 0)))
+        taken |= excess > 0
+    return summarise(design, block[~taken] if taken.any() else block), tuple(groups)

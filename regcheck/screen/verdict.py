@@ -1,0 +1,103 @@
+"""Whether suspects are a fault, or a natural part of the table."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from regcheck.design.blocks import summarise
+from regcheck.screen.codes import is_sentinel
+from regcheck.screen.group import Group
+from regcheck.screen.suspects import Listed, Sign
+from regcheck.states import Top
+
+FEW, FEW_SHARE = 3, 0.005  # more rows than this, far out but on the fit, are a kind of their own and no fault
+SMALL_SHARE, LARGEST_SHARE = 0.02, 0.3
+VERY_FAR = 30  # robust standard deviations
+OFF_THE_FIT = 5  # standard errors
+
+
+def judge(group: Group) -> Group | None:
+    """The group as clear or doubtful, or None if it is natural."""
+    gap, significant, sign = group.suspects.gap, group.suspects.significant, group.sign
+    if gap is None:
+        return group if _holds_sentinel(group) else None
+    share = group.count / (group.count + group.rest.summary.count)
+    few = group.count <= FEW or share <= FEW_SHARE
+    if group.columns == [group.rest.design.features] and group.is_on_the_fit and sign is not Sign.TINY:
+        return None  # an extreme target that the features explain
+    if _is_in_another_unit(group, few):
+        return group
+    if sign is Sign.TINY or share > LARGEST_SHARE:
+        return None
+    if sign is Sign.TRIMMED:
+        chance = _chance_of_any_such_rows(group)
+        return replace(group, clear=significant and chance < 1e-3) if chance < 0.2 else None
+    if sign is Sign.RESIDUAL:
+        return group if significant or (gap.chance < 2e-3 and group.moves_the_fit) else replace(group, clear=False)
+    scattered = share <= SMALL_SHARE and group.misfit[0] >= 4
+    off_the_fit = not group.is_on_the_fit and (group.offset > OFF_THE_FIT or (scattered and significant))
+    if not significant:
+        return group if off_the_fit and group.moves_the_fit else None
+    if sign is Sign.CLUSTER:
+        return group if off_the_fit else None
+    remote = gap.outer >= VERY_FAR or (sign is Sign.STRUCTURE and _is_within_range(group))
+    return group if few or off_the_fit or (remote and share <= SMALL_SHARE) else None
+
+
+def split(group: Group) -> list[Group]:
+    """Part the rows that lie off the fit from those that are only far out, where the two are plainly different."""
+    if group.sign not in (Sign.VALUE, Sign.STRUCTURE) or group.count > len(group.top.rows) or group.code or group.power:
+        return [group]
+    if not group.rest.design.target:
+        return [group]
+    surprise = abs(group.surprise)
+    off = surprise > 3
+    if off.all() or not off.any() or surprise[off].min() < max(6, 3 * surprise[~off].max()):
+        return [group]
+    parts = []
+    for chosen in off, ~off:
+        top = Top(int(chosen.sum()), group.top.scores[chosen], group.top.block[chosen])
+        summary = summarise(group.rest.design, top.block) or group.summary
+        parts.append(
+            replace(group, suspects=replace(group.suspects, excess=Listed(top.rows)), summary=summary, top=top)
+        )
+    return parts
+
+
+def _holds_sentinel(group: Group) -> bool:
+    column, rest = group.columns[0], group.rest
+    code = min(group.summary.low[column], group.summary.high[column], key=abs)
+    sampled = max(group.count * len(rest.sample) / rest.summary.count, min(group.count, 6))
+    return is_sentinel(code, sampled, rest.sample.values[column], rest.summary.low[column], rest.summary.high[column])
+
+
+def _is_in_another_unit(group: Group, few: bool) -> bool:
+    """A hundredfold error speaks for itself, even in many rows or in a table too small to show its tails."""
+    gap, column, rest = group.suspects.gap, group.columns[0], group.rest.summary
+    if not gap or abs(group.power) < 2 or gap.outer < 8 * gap.inner:
+        return False
+    if not few:  # doses of 1, 10 and 1,000 are levels, and hold one value each
+        return group.suspects.significant and len(np.unique(group.typical.block.values[column])) > FEW
+    narrow = rest.spread[column] <= 0.35 * abs(rest.centre[column])
+    return bool(group.suspects.significant or narrow or (group.power >= 3 and gap.chance < 1e-3))
+
+
+def _is_within_range(group: Group) -> bool:
+    rest, values = group.rest.summary, group.typical.block.values[group.columns]
+    margin = rest.spread[group.columns, None]
+    return bool(
+        np.mean(
+            (values >= rest.low[group.columns, None] - margin) & (values <= rest.high[group.columns, None] + margin)
+        )
+        > 0.9
+    )
+
+
+def _chance_of_any_such_rows(group: Group) -> float:
+    """Bonferroni's bound over every set of this size, because the search could have picked any."""
+    rows, rest = group.count, group.rest.summary.count
+    sets = math.lgamma(rows + rest + 1) - math.lgamma(rows + 1) - math.lgamma(rest + 1)
+    return math.exp(min(0, sets + math.log(p))) if (p := group.misfit[1]) else 0.0
