@@ -4,6 +4,7 @@ Python looks at each distinct shape, such as `$9,999.99`, once. Arrow does the w
 """
 
 from collections import Counter
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from regcheck.readers import dates
 from regcheck.readers.arrays import from_numpy, from_strings, to_numpy
 from regcheck.readers.forms import (
+    DATES,
     GAPS,
     MISSING,
     MISSING_TEXT,
@@ -27,6 +29,7 @@ from regcheck.readers.forms import (
     form_of,
     form_of_shape,
 )
+from regcheck.readers.stored import TICKS_A_DAY
 from regcheck.readers.table import Kind
 from regcheck.readers.verdicts import MOST_GRADES, Tally, Verdict
 
@@ -37,7 +40,8 @@ _MISSING_TEXT = from_strings(MISSING_TEXT)
 
 class Cells:
     def __init__(self, array: pa.Array) -> None:
-        if not pa.types.is_dictionary(array.type):
+        self._is_distinct = not pa.types.is_dictionary(array.type)  # a stored dictionary may repeat a value
+        if self._is_distinct:
             array = (array if array.type == pa.string() else array.cast(pa.large_string())).dictionary_encode()
         self._indices = array.indices.cast(pa.int32())
         self._stored = array.dictionary.cast(pa.string())
@@ -72,7 +76,7 @@ class Cells:
         if data and not data.to_pybytes().isascii():
             values = _composed(values)
         is_level = ~to_numpy(pc.is_in(values, value_set=_MISSING_TEXT))
-        if is_level.all() and not values.null_count and values.equals(self._stored):
+        if self._is_distinct and is_level.all() and values.equals(self._stored):
             return pa.DictionaryArray.from_arrays(self._indices, values, safe=False)
         levels = values.take(from_numpy(np.arange(len(values)), is_level)).dictionary_encode()
         return pa.DictionaryArray.from_arrays(levels.indices.take(self._indices), levels.dictionary, safe=False)
@@ -96,6 +100,13 @@ class Cells:
 
     def _days(self, day_first: bool) -> NDArray[np.float64]:
         forms, which = self._forms
+        is_date = self._where([form.sort in DATES for form in forms])
+        for zone in (None, "UTC"):
+            with suppress(pa.ArrowInvalid):  # unless all are in ISO 8601, with offsets or without
+                instants = self._pick(is_date).cast(pa.timestamp("us", zone))
+                days = np.full(len(is_date), np.nan)
+                days[is_date] = to_numpy(instants.view(pa.int64())) / TICKS_A_DAY["us"]
+                return days
         orders = [form.sort is Sort.DAY_FIRST or (day_first and form.sort is not Sort.MONTH_FIRST) for form in forms]
         cells = zip(self._values.to_pylist(), which.tolist(), strict=True)
         return np.array([dates.days_since_1970(cell or "", orders[form]) for cell, form in cells], np.float64)

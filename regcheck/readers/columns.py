@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -16,12 +15,13 @@ from regcheck.errors import RegcheckError
 from regcheck.options import Options
 from regcheck.readers import stored
 from regcheck.readers.limits import check_columns
+from regcheck.readers.names import matching
 from regcheck.readers.source import Source
 from regcheck.readers.table import Column, Kind
 from regcheck.readers.verdicts import Notation, Tally, Verdict, judge
 
-# As pandas, Arrow and R's readr name an index that was saved without a name.
-_INDEX_NAME = re.compile(r"Unnamed: 0(\.[0-9]+)*|__index_level_[0-9]+__|__null_dask_index__|\.\.\.1")
+# As pandas, Arrow, Dask and R name an index that was saved without a name.
+_INDEX_NAME = re.compile(r"Unnamed: 0(\.[0-9]+)*|__index_level_[0-9]+__|__null_dask_index__|\.\.\.1|row\.?names")
 
 
 class Converted(NamedTuple):
@@ -37,7 +37,7 @@ class Columns:
         strings = [at for at, stored_type in enumerate(source.schema.types) if stored.is_string(stored_type)]
         names = [column.name for column in self.described]
         levels = set(self.of_kind(Kind.TEXT))
-        categorical = matching(options.categorical, names)
+        categorical = {name for pattern in options.categorical for name in matching(pattern, names)}
         # Text that may turn out to be numbers or dates.
         self.tallies = {at: Tally() for at in strings if at in levels and names[at] not in categorical}
         self.unsettled = set(self.tallies)
@@ -102,20 +102,6 @@ def tally_text(positions: Sequence[int], raw: pa.RecordBatch) -> dict[int, Tally
 
             tallies[at] = Cells(raw.column(place)).tally()
     return tallies
-
-
-def matching(patterns: Iterable[str], names: Sequence[str]) -> set[str]:
-    """The names that an option means: exactly, or as a glob, or else ignoring case and padding."""
-    found: set[str] = set()
-    for pattern in patterns:
-        folded = pattern.strip().casefold()
-        found.update(
-            [name for name in names if name == pattern]
-            or [name for name in names if name.casefold() == folded]
-            or [name for name in names if fnmatchcase(name, pattern)]
-            or [name for name in names if fnmatchcase(name.casefold(), folded)]
-        )
-    return found
 
 
 def _described(source: Source) -> list[Column]:

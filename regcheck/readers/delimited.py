@@ -26,8 +26,8 @@ from regcheck.readers.verdicts import Tally, Verdict
 
 HEAD_BYTES = MB // 4
 HEAD_LINES = 12
-CHUNK_ROWS = 32_768
-LEAST_CHUNK, LARGEST_CHUNK = MB, 8 * MB
+LEAST_CHUNK, USUAL_CHUNK, LARGEST_CHUNK = MB, 4 * MB, 16 * MB
+FEWEST_ROWS, MOST_ROWS = 1024, 32_768  # in a chunk
 _OTHER_FORMATS = {b"PAR1": "Parquet", b"ARROW1": "Arrow", b"PK\3\4": "a zip or a workbook", b"\x1f\x8b": "gzip"}
 
 
@@ -47,7 +47,7 @@ class Delimited(TextSource):
                 raise RegcheckError(f"the file is {content}, not text. Give it the right suffix.")
         with reading(self.what):
             head, is_whole = self._head()
-        self._layout = layout = find_layout(head, is_whole, delimiter)
+        self._layout = layout = find_layout(head, delimiter)
         self._parser = Parser(layout)
         # Delimiters at the end of each line make no columns.
         self._fields = [at for at, name in enumerate(layout.names) if name or any(row[at] for row in layout.sample)]
@@ -55,8 +55,7 @@ class Delimited(TextSource):
         self.header_line, self.first_line, self.delimiter = layout.header_line, layout.first_line, layout.delimiter[0]
         self.is_small = is_whole or (not file.is_packed and file.size < SMALL_TABLE)
         row_bytes = sum(len(cell) + 1 for row in layout.sample for cell in row) // max(1, len(layout.sample))
-        chunk_bytes = min(max(CHUNK_ROWS * row_bytes, LEAST_CHUNK), LARGEST_CHUNK)
-        self.chunk_bytes = max(file.size, HEAD_BYTES) if self.is_small else chunk_bytes
+        self.chunk_bytes = max(file.size, HEAD_BYTES) if self.is_small else _chunk_bytes(row_bytes)
 
     def samples(self) -> Mapping[int, Tally]:
         return {at: Tally.of([row[field] for row in self._layout.sample]) for at, field in enumerate(self._fields)}
@@ -108,3 +107,9 @@ class Delimited(TextSource):
             head += block
             if skipped := preamble.match(head):
                 yield from records.chunks(chain([head[skipped.end() :]], blocks), ord(self.delimiter))
+
+
+def _chunk_bytes(row_bytes: int) -> int:
+    """Small enough for the processor's cache, unless that leaves too few rows to be worth a batch."""
+    wanted = max(LEAST_CHUNK, min(MOST_ROWS * row_bytes, USUAL_CHUNK), FEWEST_ROWS * row_bytes)
+    return min(wanted, LARGEST_CHUNK)

@@ -26,6 +26,7 @@ class Sort(IntEnum):
 
 
 NUMBERS = frozenset(sort for sort in Sort if Sort.WHOLE <= sort <= Sort.LIKE_COMMA)
+FRACTIONS = frozenset(sort for sort in Sort if Sort.POINT <= sort <= Sort.LIKE_COMMA)
 DATES = frozenset(sort for sort in Sort if sort >= Sort.DATE)
 ONLY_WITH = {".": Sort.POINT, ",": Sort.COMMA}
 OTHER_MARK = {".": ",", ",": "."}
@@ -52,7 +53,7 @@ _WORDS = {word.lower(): MISSING for word in MISSING_NUMBER} | {"true": BOOLEAN, 
 # Each pattern in this package that Arrow also runs keeps to what Python and RE2 read alike.
 GAPS = " \u00a0\u202f\u2009'’"
 _UNIT = "[A-Z]{0,2}[$]|[€£¥￥₹₩₽₺₪฿¢%‰]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr|zł|Kč"
-_PAD = "[ \u00a0\u202f]*"
+_PAD = "[ \u00a0\u202f]{0,12}"
 _NUMBER = (
     f"([-+−–(]?){_PAD}({_UNIT})?{_PAD}([-+−–(]?){_PAD}"
     f"([.,]?[0-9](?:[0-9.,{GAPS}]*[0-9])?[.]?)([eE][-+]?[0-9]+)?"

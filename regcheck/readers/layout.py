@@ -11,7 +11,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from regcheck.errors import RegcheckError
-from regcheck.readers.forms import DATES, MISSING, WORD, form_of
+from regcheck.readers.forms import DATES, FRACTIONS, MISSING, WORD, Sort, form_of
 from regcheck.readers.limits import MOST_COLUMNS, check_columns
 
 DELIMITERS = "\t;|,"  # by precedence: a comma is the likeliest to be part of a cell
@@ -45,29 +45,29 @@ class Layout:
     sample: list[list[str]]  # the first few rows
 
 
-def find_layout(head: str, is_whole: bool, delimiter: str | None) -> Layout:
-    """`head` is the start of the file, or all of it."""
+def find_layout(head: str, delimiter: str | None) -> Layout:
+    """`head` is whole lines from the start of the file."""
     if stated := re.match(r'"?sep=(.)"?[ \t,;]*(?=[\r\n])', head):  # a hint for Excel
         head, delimiter = head[stated.end() :], delimiter or stated[1]
     choices = [delimiter] if delimiter else [choice for choice in DELIMITERS if choice in head]
-    splits = [_Split(head, is_whole, choice) for choice in choices]
+    splits = [_Split(head, choice) for choice in choices]
     if delimiter == " " or not (delimiter or any(split.agreement for split in splits)):
-        spaced = [_Split(head, is_whole, choice) for choice in (" ", ALIGNED)]
+        spaced = [_Split(head, choice) for choice in (" ", ALIGNED)]
         splits = [split for split in spaced if delimiter or (split.agreement and split.is_mostly_values)]
     best = max(splits, key=lambda split: split.agreement, default=None)
     if best is None or (not delimiter and best.is_one_column_of_numbers):
-        best = _Split(head, is_whole, ",")
+        best = _Split(head, ",")
         if any(row.cells[1:] for row in best.rows):
-            best = _Split(head, is_whole, "\t")  # any delimiter that leaves the one column whole
+            best = _Split(head, "\t")  # any delimiter that leaves the one column whole
     return best.layout()
 
 
 class _Split:
     """The head, as one delimiter would cut it."""
 
-    def __init__(self, head: str, is_whole: bool, delimiter: str) -> None:
+    def __init__(self, head: str, delimiter: str) -> None:
         self.delimiter = delimiter
-        self.rows = list(islice(_without_leading_comments(_rows(head, is_whole, delimiter)), SAMPLE_ROWS))
+        self.rows = list(islice(_without_leading_comments(_rows(head, delimiter)), SAMPLE_ROWS))
         widths = Counter(len(row.cells) for row in self.rows[len(self.rows) // 3 :])
         self.width = max(widths, key=lambda width: (widths[width], width), default=1)
         self.agreement = sum(len(row.cells) == self.width > 1 for row in self.rows)
@@ -143,16 +143,17 @@ class _Split:
                 break
         return 0
 
-    def _rank(self, row: Row) -> tuple[bool, bool, int]:
+    def _rank(self, row: Row) -> tuple[bool, bool, int, int]:
         fits = len(row.cells) >= self.width - 1 and len(row.filled) <= self.width
         is_indexed = not row.cells[0] or (len(row.cells) == self.width - 1 and self._has_row_names)
-        return not row.is_comment, fits, len(set(row.filled)) + is_indexed
+        names = len(set(row.filled))
+        return not row.is_comment, fits, names + is_indexed, names
 
     @cached_property
     def _has_row_names(self) -> bool:
         """As R writes them, under a header that is one field short."""
         firsts = [row.cells[0] for row in self.rows if len(row.cells) == self.width]
-        is_named = any(re.fullmatch(r"[0-9]+|.*[^-0-9.,].*|.+-.+", cells[0]) for cells in self._body)
+        is_named = any(form_of(cells[0]).sort not in {*FRACTIONS, Sort.MISSING} for cells in self._body)
         return is_named and len(set(firsts)) == len(firsts)
 
     def _under_values(self, row: Row) -> list[str]:
@@ -226,7 +227,7 @@ def _without_leading_comments(rows: Iterator[Row]) -> Iterator[Row]:
         yield comment
 
 
-def _rows(head: str, is_whole: bool, delimiter: str) -> Iterator[Row]:
+def _rows(head: str, delimiter: str) -> Iterator[Row]:
     """Those that are not blank, with their cells trimmed."""
     gap = " +" if delimiter == ALIGNED else re.escape(delimiter)
     padding = "" if delimiter == " " else " *+"
@@ -252,8 +253,6 @@ def _rows(head: str, is_whole: bool, delimiter: str) -> Iterator[Row]:
             if delimiter.startswith(" ") and cells[:1] == ["#"] and cells[1:]:
                 cells[:2] = [f"# {cells[1]}"]
         check_columns(len(cells))
-        if match.end() == len(head) and not is_whole:
-            return
         if any(cells):
             yield Row(line, cells, after_gap)
         line += _line_ends(head[place : match.end()])

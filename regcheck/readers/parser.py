@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from regcheck.readers.arrays import is_null
-from regcheck.readers.forms import MISSING_NUMBER, WORD, Form, Sort, form_of
+from regcheck.readers.forms import FRACTIONS, MISSING_NUMBER, WORD, Form, Sort, form_of
 from regcheck.readers.layout import ALIGNED, Layout
-from regcheck.readers.records import CR, FOOTER_BYTES, LF, QUOTE, SPACE, BadLine, Chunk, Parsed, quoted_cell
+from regcheck.readers.records import CR, FOOTER_BYTES, LF, SPACE, BadLine, Chunk, Parsed, quoted_cell
 from regcheck.readers.table import Kind
 from regcheck.readers.verdicts import Tally, Verdict
 
@@ -48,7 +48,7 @@ class Parser:
         if verdict.kind is Kind.NUMBER and not verdict.doubt and all(verdict.mark in form.bare_with for form in forms):
             if sorts <= {Sort.WHOLE}:
                 stored = WHOLE  # so that a later decimal mark is seen, and judged
-            elif sorts - {Sort.WHOLE, Sort.SCIENTIFIC}:
+            elif sorts & FRACTIONS:
                 self._mark = self._mark or verdict.mark
                 stored = REAL if verdict.mark == self._mark else TEXT
         self._types[field] = stored
@@ -91,7 +91,7 @@ class Parser:
 
     def _read(self, chunk: Chunk, data: bytes, types: dict[str, pa.DataType]) -> pa.RecordBatch | Ragged:
         if self._delimiter == ALIGNED:
-            data = re.sub(rb'("[^"]*")|(?<![^\r\n]) +| +(?![^\r\n])|( )+', rb"\1\2", data)
+            data = re.sub(rb'("[^"]*")|(?<![^\r\n]) +| ++(?![^\r\n])|( )+', rb"\1\2", data)
         elif chunk.quotes.padded:
             data = quoted_cell(chunk.delimiter).sub(rb'"\2\3', data)
         if any(stored is WHOLE for stored in types.values()) and _has_leading_zero(data, chunk.delimiter):
@@ -160,7 +160,8 @@ def _maybe_empty(cells: pa.Array) -> NDArray[np.bool_]:
     offsets = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1)
     firsts = np.frombuffer(cells.buffers()[2] or b" ", np.uint8).take(offsets[:-1], mode="clip")
     empty: NDArray[np.bool_] = offsets[1:] == offsets[:-1]
-    return empty | (firsts <= SPACE) | (firsts == QUOTE)
+    empty |= (firsts <= SPACE) | (firsts == ord('"'))
+    return empty
 
 
 def _ends_with_gap(chunk: Chunk) -> bool:

@@ -59,7 +59,8 @@ class Stata(Source):
             yield record_batch([self._array(frame[name]) for name in names])
 
     def index_names(self) -> list[str]:
-        return ["index"] if self._names[0] == "index" else []  # as pandas saves it
+        first = self.schema.field(0)
+        return ["index"] if (first.name, first.type) == ("index", pa.int32()) else []  # as pandas saves it
 
     def check_unchanged(self) -> None:
         self._file.check_unchanged()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import add
@@ -52,20 +53,35 @@ class Sums(NamedTuple):
         return Sums(total, present, nonzero, np.maximum(self.largest, other.largest))
 
 
-def suspect(
-    columns: Columns, positions: Sequence[int], head: pa.RecordBatch, tail: Sequence[pa.RecordBatch], rows: int
-) -> bool:
-    """Whether a row at either end is labelled, or towers over its neighbours, so that adding up is worth a pass."""
-    if rows < NEIGHBOURS:
-        return True
-    last = [raw[-(NEIGHBOURS + BOTTOM) :] for raw in tail]
-    if any(_labels(head[:TOP])) or any(label for raw in last for label in _labels(raw[-BOTTOM:])):
-        return True
-    numbers = np.vstack([_numbers(columns, positions, raw, WITNESSES) for raw in [head[:TOP], *last]])
-    ends, neighbours = np.vstack([numbers[:TOP], numbers[-BOTTOM:]]), numbers[TOP:-BOTTOM]
-    usual = np.fmax.reduce(abs(neighbours), axis=0, initial=0)
-    towers = (abs(ends) / max(1.2, rows**0.5 / 20) > usual) & (usual > 0)  # even a sum of noise grows with √rows
-    return bool((towers.sum(axis=1) >= np.clip(numbers.shape[1], 1, 2)).any())
+class Ends:
+    """The first rows of a pass and its last, in the few columns that would give a summary away."""
+
+    def __init__(self, columns: Columns, positions: Sequence[int]) -> None:
+        numbers = set(columns.of_kind(Kind.NUMBER))
+        places = [place for place, at in enumerate(positions) if at in numbers][:WITNESSES]
+        self._places = places + [place for place, at in enumerate(positions) if at not in numbers][:WITNESSES]
+        self.positions = [positions[place] for place in self._places]
+        self._columns = columns
+        self._top: pa.RecordBatch | None = None
+        self._bottom: deque[pa.RecordBatch] = deque(maxlen=2)  # the last batch may be a single row
+
+    def add(self, raw: pa.RecordBatch) -> None:
+        raw = raw.select(self._places)
+        self._top = raw[:TOP] if self._top is None else self._top
+        self._bottom.append(raw[-(NEIGHBOURS + BOTTOM) :])
+
+    def are_suspect(self, rows: int) -> bool:
+        """Whether a row is labelled, or towers over its neighbours, so that adding up is worth a pass."""
+        if self._top is None or rows < NEIGHBOURS:
+            return self._top is not None
+        pieces = [self._top, *self._bottom]
+        if any(label for raw in pieces for label in _labels(raw[-BOTTOM:])):
+            return True
+        numbers = np.vstack([_numbers(self._columns, self.positions, raw) for raw in pieces])
+        ends, neighbours = np.vstack([numbers[:TOP], numbers[-BOTTOM:]]), numbers[TOP:-BOTTOM]
+        usual = np.fmax.reduce(abs(neighbours), axis=0, initial=0)
+        towers = (abs(ends) / max(1.2, rows**0.5 / 20) > usual) & (usual > 0)  # even a sum of noise grows with √rows
+        return bool((towers.sum(axis=1) >= np.clip(numbers.shape[1], 1, 2)).any())
 
 
 @np.errstate(all="ignore")
@@ -75,7 +91,7 @@ def find(columns: Columns, positions: Sequence[int], batches: Iterable[pa.Record
     ends = []
     first_row = 1
     for raw in batches:
-        numbers = _numbers(columns, positions, raw, len(names))
+        numbers = _numbers(columns, positions, raw)
         row_numbers = np.arange(first_row, first_row + len(raw))
         is_end = (row_numbers <= TOP) | (row_numbers > rows - BOTTOM)
         middle = middle.merge(Sums.of(numbers[~is_end]))
@@ -129,8 +145,8 @@ def _labels(raw: pa.RecordBatch) -> list[str]:
     return labels
 
 
-def _numbers(columns: Columns, positions: Sequence[int], raw: pa.RecordBatch, most: int) -> NDArray[Any]:
-    places = [place for place, at in enumerate(positions) if columns.described[at].kind is Kind.NUMBER][:most]
+def _numbers(columns: Columns, positions: Sequence[int], raw: pa.RecordBatch) -> NDArray[Any]:
+    places = [place for place, at in enumerate(positions) if columns.described[at].kind is Kind.NUMBER]
     numbers = np.empty((len(places), len(raw)))
     for row, array in enumerate(columns.convert([positions[place] for place in places], raw.select(places)).arrays):
         numbers[row] = to_numpy(array)

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import partial
+from itertools import chain, islice
 
 import pyarrow as pa
 
 from regcheck.errors import RegcheckError, suggest
 from regcheck.options import Options
 from regcheck.readers import stored, totals
-from regcheck.readers.columns import Columns, Converted, matching, tally_text
+from regcheck.readers.columns import Columns, Converted, tally_text
 from regcheck.readers.files import reading
+from regcheck.readers.names import matching
 from regcheck.readers.source import Result, Source
 from regcheck.readers.table import Batch, Column, Kind, Retyped, SummaryRow, Table
 from regcheck.readers.verdicts import Tally
@@ -72,10 +73,7 @@ class TypedTable(Table):
             if len(pieces) < 2:
                 return [self]
             self._census([at for at in self._columns.unsettled if self.columns[at].kind is not Kind.TEXT])
-            if positions := self._columns.of_kind(Kind.NUMBER)[: totals.WITNESSES] + self._columns.of_kind(Kind.TEXT):
-                head = pieces[0][0].head(positions)
-                tail = deque(pieces[-1][0].batches(positions), maxlen=2)
-                self._look_for_totals(positions, head, tail, sum(rows for _, rows in pieces))
+            self._look_at_ends(pieces[0][0], pieces[-1][0], sum(rows for _, rows in pieces))
         whole = copy(self)
         whole._columns = copy(self._columns)
         whole._columns.unsettled, whole._columns.tallies = set(), {}
@@ -98,7 +96,7 @@ class TypedTable(Table):
 
     def _pass(self, positions: list[int], names: list[str]) -> Iterator[Batch]:
         seen: dict[int, Tally] = {}
-        head, tail = None, deque[pa.RecordBatch](maxlen=2)
+        ends = totals.Ends(self._columns, positions)
         row = self._first_row
         for done in self._converted(positions):
             size = len(done.raw)
@@ -106,8 +104,7 @@ class TypedTable(Table):
             # A flood of strays need not wait for the end of the pass.
             if self._census([at for at, strays in done.strays.items() if 2 * len(strays) > size > 100]):
                 raise Retyped
-            head = done.raw if head is None else head
-            tail.append(done.raw)
+            ends.add(done.raw)
             data = pa.RecordBatch.from_arrays(done.arrays, names=names) if names else done.raw.select([])
             start, stop = self._observed(row, size)
             if stop > start:
@@ -120,7 +117,7 @@ class TypedTable(Table):
             row += size
         rows = row - self._first_row
         changed = self._settle(positions, seen, rows)
-        if self._look_for_totals(positions, head, tail, rows) or changed:
+        if self._look_for_totals(ends, rows) or changed:
             raise Retyped
 
     def _converted(self, positions: list[int]) -> Iterator[Converted]:
@@ -166,7 +163,10 @@ class TypedTable(Table):
             self._note(seen, tallies)
         rows = sum(map(len, kept))
         self._settle(text, seen, rows)
-        self._look_for_totals(positions, kept[0] if kept else None, kept[-2:], rows)
+        ends = totals.Ends(self._columns, positions)
+        for raw in kept:
+            ends.add(raw)
+        self._look_for_totals(ends, rows)
         self._knows_totals = True
 
     def _survey_head(self, options: Options) -> None:
@@ -175,14 +175,14 @@ class TypedTable(Table):
             self._adopt(tally_text(text, head))
         # The engine refuses these at once unless they are numbers, so the head must not have the last word.
         roles = filter(None, (options.target, options.weights, options.predictions))
-        named = matching(roles, [self.columns[at].name for at in text])
+        named = {name for role in roles for name in matching(role, (self.columns[at].name for at in text))}
         self._census([at for at in text if self.columns[at].name in named and self.columns[at].kind is not Kind.NUMBER])
 
     def _measure_vectors(self) -> None:
         for at in self._columns.of_kind(Kind.VECTOR):
             column = self.columns[at]
             if not column.size:
-                found = self._scan([at], lambda raw: stored.measured(column, raw.column(0)))  # noqa: B023
+                found = (stored.measured(column, raw.column(0)) for raw in self._scan([at], lambda raw: raw))
                 empty = stored.left_out(column.name, "empty lists")
                 self._columns.described[at] = next((other for other in found if other.size), empty)
 
@@ -239,13 +239,16 @@ class TypedTable(Table):
                 self._kept = None  # parsed by a verdict that no longer holds
         return changed
 
-    def _look_for_totals(
-        self, positions: list[int], head: pa.RecordBatch | None, tail: Iterable[pa.RecordBatch], rows: int
-    ) -> bool:
+    def _look_at_ends(self, first: Source, last: Source, rows: int) -> None:
+        if positions := totals.Ends(self._columns, self._columns.of_kind(Kind.NUMBER, Kind.TEXT)).positions:
+            ends = totals.Ends(self._columns, positions)
+            for raw in chain(islice(first.batches(positions), 1), last.batches(positions)):
+                ends.add(raw)
+            self._look_for_totals(ends, rows)
+
+    def _look_for_totals(self, ends: totals.Ends, rows: int) -> bool:
         """Whether it has found some. Only rows that look the part cost a pass of their own."""
-        if self._knows_totals or head is None or not self._columns.of_kind(Kind.NUMBER):
-            return False
-        if not totals.suspect(self._columns, positions, head, list(tail), rows):
+        if self._knows_totals or not self._columns.of_kind(Kind.NUMBER) or not ends.are_suspect(rows):
             return False
         self._knows_totals = True
         positions = self._columns.of_kind(Kind.NUMBER, Kind.TEXT, Kind.DATE, Kind.INDEX)

@@ -19,6 +19,7 @@ from regcheck.readers.delimited import Delimited
 from regcheck.readers.files import File, reading
 from regcheck.readers.forms import NUMBERS, form_of, spelled
 from regcheck.readers.limits import LARGEST_WORKBOOK, MB, MOST_SHEET_CELLS, check_expansion
+from regcheck.readers.names import matching
 from regcheck.readers.table import Table
 from regcheck.readers.typed import TypedTable
 
@@ -76,7 +77,7 @@ def _chosen_sheet(book: CalamineWorkbook, name: str | None) -> CalamineSheet:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
     if name is not None:
-        wanted = [name] if name in names else [n for n in names if n.strip().casefold() == name.strip().casefold()]
+        wanted = matching(name, names)
         if len(wanted) != 1:
             raise RegcheckError(f"--sheet names {name}, which is no sheet.{suggest(name, names)}")
     else:
