@@ -20,6 +20,7 @@ from regcheck.algebra.summary import Summary
 from regcheck.design.blocks import Blocks
 from regcheck.design.census import Census
 from regcheck.design.layout import Block, Design
+from regcheck.model import Model
 from regcheck.options import Options
 from regcheck.readers.table import SummaryRow
 from regcheck.rows import Rows
@@ -42,6 +43,7 @@ class Fit:
     groups: Sequence[Group] = ()  # rows that stand apart; this fit is without the clear ones
     original: Fit | None = None
     split: Split | None = None  # with --against
+    model: Model | None = None  # the fitted model that is being audited
 
     @property
     def stored(self) -> Fit:

@@ -13,13 +13,13 @@ import numpy as np
 from regcheck.check import Rule
 from regcheck.design.roles import matching
 from regcheck.errors import RegcheckError
-from regcheck.executors import Executor, Progress
-from regcheck.executors.local import Threads
+from regcheck.executors import Progress
+from regcheck.executors.choice import executor_for
 from regcheck.fit import Fit
 from regcheck.fitting import fit_table
 from regcheck.judging import Panel
+from regcheck.model import Model
 from regcheck.options import Options
-from regcheck.readers import open_table
 from regcheck.readers.table import Retyped
 from regcheck.report import Report
 from regcheck.screen.search import screen
@@ -38,14 +38,15 @@ def lint_table(
     progress: Progress | None = None,
     rules: Sequence[Rule] | None = None,
     block_rows: int | None = None,
+    model: Model | None = None,
 ) -> Report:
     rules = configured_rules(options) if rules is None else rules
     with _training(options, progress) as training:
-        return with_fit(source, options, partial(_lint, path, rules, training), progress, block_rows)
+        return with_fit(source, options, partial(_lint, path, rules, training, model), progress, block_rows)
 
 
-def _lint(path: str, rules: Sequence[Rule], training: Fit | None, stored: Fit) -> Report:
-    stored.split = training and Split(training, stored)
+def _lint(path: str, rules: Sequence[Rule], training: Fit | None, model: Model | None, stored: Fit) -> Report:
+    stored.split, stored.model = training and Split(training, stored), model
     panel = Panel(rules)
     fit, states = screen(stored, panel.scan_for)
     findings = panel.judge(fit, states)
@@ -72,7 +73,7 @@ def with_fit(
     block_rows: int | None = None,
 ) -> Result:
     """Fit the table, and call `use` while it can still be read."""
-    with np.errstate(all="ignore"), _executor(source, options, progress) as executor:
+    with np.errstate(all="ignore"), executor_for(source, options, progress) as executor:
         return _restarting(lambda: use(fit_table(executor, options, block_rows)))
 
 
@@ -84,11 +85,6 @@ def _restarting(work: Callable[[], Result]) -> Result:
 
 
 @contextmanager
-def _executor(source: Any, options: Options, progress: Progress | None) -> Iterator[Executor]:
-    yield Threads(open_table(source, options), progress)
-
-
-@contextmanager
 def _training(options: Options, progress: Progress | None) -> Iterator[Fit | None]:
     if options.against is None:
         yield None
@@ -96,7 +92,7 @@ def _training(options: Options, progress: Progress | None) -> Iterator[Fit | Non
     own = replace(options, predictions=None, reported_r2=None, ridge=None, huber=False, against=None)
     with ExitStack() as stack:
         try:
-            executor = stack.enter_context(_executor(options.against, own, progress))
+            executor = stack.enter_context(executor_for(options.against, own, progress))
             names = [column.name for column in executor.table.columns]
             own = replace(own, exclude=(*own.exclude, *matching(options.predictions or "", names)))
             with np.errstate(all="ignore"):
