@@ -1,8 +1,7 @@
 """Column names, values and paths come from outside. Whatever they hold, they stay text."""
 
-import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 # Control characters, line separators, marks that reorder or hide text, and the stand-ins for a file name's bad bytes
@@ -28,23 +27,11 @@ def markdown(text: str) -> str:
 
 
 def json_text(value: Any) -> str:
-    """Strict JSON in ASCII, with null for what is undefined."""
+    """Strict JSON in ASCII, which is as safe in a log as `plain` text is."""
     import json
 
-    text = json.dumps(json_safe(value), indent=2, allow_nan=False)
+    text = json.dumps(value, indent=2, allow_nan=False, default=str)
     return re.sub(r"#(?=(vso)?\[)", r"\\u0023", text) + "\n"
-
-
-def json_safe(value: Any) -> Any:
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    if value is None or isinstance(value, int):
-        return value
-    if isinstance(value, Mapping):
-        return {str(key): json_safe(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [json_safe(item) for item in value]
-    return json_safe(value.tolist()) if hasattr(value, "tolist") else str(value)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from regcheck.errors import RegcheckError
 from regcheck.finding import Finding, Severity
-from regcheck.plaintext import json_safe, plain
+from regcheck.plaintext import plain
 
 FINDING_KEYS = (
     "rule",
@@ -75,7 +75,7 @@ class Report:
             "rows_used": self.rows_used,
             "features": self.features,
             "target": self.target,
-            "findings": [{key: json_safe(getattr(finding, key)) for key in FINDING_KEYS} for finding in self.findings],
+            "findings": [{key: getattr(finding, key) for key in FINDING_KEYS} for finding in self.findings],
             "skipped": [{"rule": skip.rule, "reason": skip.reason} for skip in self.skipped],
         }
 

@@ -11,7 +11,6 @@ from regcheck.options import Options
 from regcheck.project import CONFIG_NAMES, Layer, Project
 
 STDIN = "-"
-GENERAL_SUFFIXES = (".txt", ".json")  # a reader may take them, but most such files are not tables
 
 
 class Job(NamedTuple):
@@ -84,8 +83,9 @@ class Plan:
 
 
 def looks_like_data(path: str) -> bool:
-    name = path.lower()
-    return not name.endswith(GENERAL_SUFFIXES) and any(name.endswith(reader.suffixes) for reader in registry.readers())
+    """By its suffix. A .txt file may be named as a table, but most are not one."""
+    name = os.path.basename(path).lower()
+    return "txt" not in name.split(".")[1:] and any(name.endswith(reader.suffixes) for reader in registry.readers())
 
 
 def real(path: str) -> Path:

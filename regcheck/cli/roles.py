@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from glob import escape
 from typing import Any, NamedTuple
 
+from regcheck.design.roles import matching
 from regcheck.errors import RegcheckError
 from regcheck.options import Options
 from regcheck.readers import open_table
@@ -29,8 +31,8 @@ class Roles(NamedTuple):
 
     def named(self, name: str | None) -> str | None:
         """The column that a name given by the user means."""
-        alike = [column for column in self.columns if name and column.strip().casefold() == name.strip().casefold()]
-        return name if name in alike else alike[0] if len(alike) == 1 else None
+        alike = matching(escape(name), self.columns) if name else []
+        return alike[0] if len(alike) == 1 else None
 
 
 def guess_roles(source: str, options: Options) -> Roles:

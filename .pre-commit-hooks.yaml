@@ -1,0 +1,13 @@
+- id: regcheck
+  name: regcheck
+  description: Lint the regression datasets that a commit changes.
+  entry: regcheck lint --changed
+  language: python
+  require_serial: true
+  # Tables, the config and the baseline. With datasets in the config, regcheck passes over every other table.
+  files: |
+    (?xi)
+      \.(csv|tsv|tab|psv|txt|jsonl|ndjson)(\.(gz|bz2|xz|zst|zip))?$
+    | \.(parquet|parq|pq|feather|arrows?|ipc|xls[xm]|dta)$
+    | (^|/)[^/]*regcheck[^/]*\.ya?ml$
+    | (^|/)[^/]*baseline[^/]*\.json$
