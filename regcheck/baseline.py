@@ -24,14 +24,29 @@ class Entry(NamedTuple):
 
     path: str  # from the baseline's folder
     rule: str
+    cause: str
+    columns: tuple[str, ...]
     fingerprint: str
     severity: Severity
     row_count: int
     table_rows: int
     message: str  # for the reviewer; it is never compared
 
+    @classmethod
+    def of(cls, path: str, finding: Finding, table_rows: int) -> "Entry":
+        identity = (finding.rule, finding.cause or "", tuple(sorted(finding.columns)), finding.fingerprint)
+        return cls(path, *identity, finding.severity, finding.row_count, table_rows, printable(finding.message))
+
+    def is_same(self, finding: Finding) -> bool:
+        return (self.rule, self.fingerprint) == (finding.rule, finding.fingerprint)
+
+    def is_partly_mended(self, finding: Finding) -> bool:
+        """Mending some columns of a finding must not make the rest new. An error on fewer columns is another fact."""
+        alike = (self.rule, self.cause) == (finding.rule, finding.cause or "") and finding.severity != Severity.ERROR
+        return alike and set() < set(finding.columns) < set(self.columns)
+
     def objection(self, finding: Finding, table_rows: int) -> str:
-        """Why this entry does not accept a finding of the same fingerprint. Empty if it does."""
+        """Why this entry no longer accepts its finding. Empty if it does."""
         if finding.severity.level > self.severity.level:
             return f"The baseline accepts it only as a {self.severity}."
         count = max(self.row_count, 1)
@@ -78,8 +93,14 @@ class Baseline:
 
     def stale(self, linted: Linted, *, prune: bool) -> list[Entry]:
         """The entries whose finding is gone."""
-        found = {entry[:3] for entry in self._entries_of(linted)}
-        return [entry for entry in self._judged(linted, prune) if entry[:3] not in found]
+        found = defaultdict(list)
+        for report, _ in linted:
+            found[self._name(report)] += report.findings
+        return [
+            entry
+            for entry in self._judged(linted, prune)
+            if not any(entry.is_same(finding) or entry.is_partly_mended(finding) for finding in found[entry.path])
+        ]
 
     def update(self, linted: Linted, *, prune: bool) -> None:
         """Accept these findings. Entries of other tables, and of rules that did not run, stay."""
@@ -102,10 +123,8 @@ class Baseline:
         entries: Counter[Entry] = Counter()
         for report, _ in linted:
             name = self._name(report)
-            entries |= Counter(  # two models of one table may share a finding
-                Entry(name, f.rule, f.fingerprint, f.severity, f.row_count, report.rows, printable(f.message))
-                for f in report.findings
-            )
+            # A union, because two models of one table may share a finding
+            entries |= Counter(Entry.of(name, finding, report.rows) for finding in report.findings)
         return list(entries.elements())
 
     def _name(self, report: Report) -> str:
@@ -118,8 +137,11 @@ class Baseline:
 
 def _new_findings(report: Report, entries: Sequence[Entry]) -> Iterator[Finding]:
     unused = list(entries)  # each accepts one finding
+    gone = {entry for entry in entries if not any(map(entry.is_same, report.findings))}
     for finding in report.findings:
-        alike = [entry for entry in unused if (entry.rule, entry.fingerprint) == (finding.rule, finding.fingerprint)]
+        alike = [
+            entry for entry in unused if entry.is_same(finding) or (entry in gone and entry.is_partly_mended(finding))
+        ]
         objections = [entry.objection(finding, report.rows) for entry in alike]
         if "" in objections:
             unused.remove(alike[objections.index("")])
@@ -139,7 +161,15 @@ def _entry(number: int, item: Any) -> Entry:
     values = []
     for name, kind in Entry.__annotations__.items():
         value = item.get(name) if isinstance(item, dict) else None
-        if not (value in list(Severity) if kind is Severity else type(value) is kind):
+        if not _fits(value, kind):
             raise ValueError(f"finding {number} has no valid {name}")
         values.append(kind(value))
     return Entry(*values)
+
+
+def _fits(value: Any, kind: Any) -> bool:
+    if kind is Severity:
+        return value in list(Severity)
+    if kind == tuple[str, ...]:
+        return isinstance(value, list) and all(isinstance(item, str) for item in value)
+    return type(value) is kind

@@ -6,10 +6,9 @@ import click
 
 from regcheck import __version__
 from regcheck.cli import console
-from regcheck.cli.flags import Flag, GroupedCommand, completing, flags, format_names, given, rule_names
+from regcheck.cli.flags import PATH, Flag, GroupedCommand, completing, flags, format_names, given, rule_names
 
 FAILED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141  # the last two as a shell reports those signals
-PATH = click.Path(readable=False)  # one bad path must not stop the others
 
 config_option = click.option("--config", type=PATH, help="The config. Default: the nearest .regcheck.yml.")
 no_config_option = click.option("--no-config", is_flag=True, help="Read no config.")
@@ -71,7 +70,7 @@ def lint(
 ) -> int:
     """Lint tables for faults that would harm a regression.
 
-    A PATH is a file, a Parquet folder, or - for CSV on standard input. With none, lint the datasets in .regcheck.yml.
+    A PATH is a file, a folder, or - for CSV on standard input. With none, lint the datasets in .regcheck.yml.
 
     Exit status: 0 if nothing reached --fail-on, 1 if something did, 2 if regcheck could not do its job.
     """

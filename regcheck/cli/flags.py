@@ -44,6 +44,16 @@ HELP = {
 _TYPES = {field.name: field.type for field in fields(Options)}
 
 
+class _Path(click.Path):
+    """Any path but the empty one, which an unset variable gives and which would mean the working folder."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value or self.fail("the path is empty.", param, ctx)
+
+
+PATH = _Path()
+
+
 class Flag(click.Option):
     def __init__(self, *args: Any, heading: str, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -105,7 +115,7 @@ def _flag(heading: str, name: str, metavar: str, help: str) -> Flag:
     names = rule_names if metavar == "RULES" else (lambda: map(str, Severity)) if _TYPES[name] is Severity else None
     return Flag(
         [f"--{flag}"],
-        type=click.Path(readable=False) if metavar == "PATH" else str,
+        type=PATH if metavar == "PATH" else str,
         multiple=get_origin(_TYPES[name]) is tuple,
         metavar=metavar,
         help=help,

@@ -11,7 +11,8 @@ from typing import Any
 import yaml
 
 from regcheck.cli import console, outputs
-from regcheck.cli.jobs import STDIN, looks_like_data
+from regcheck.cli.folders import tables_below
+from regcheck.cli.jobs import STDIN
 from regcheck.cli.roles import Roles, guess_roles
 from regcheck.config import options_from
 from regcheck.errors import RegcheckError, suggest
@@ -34,7 +35,6 @@ fail-on: warning  # or note, or error
 
 datasets:
 """
-NOT_DATA = {"node_modules", "site-packages", "__pycache__", "build", "dist", "mlruns"}
 
 
 def run_init(paths: Sequence[str], given: Mapping[str, Any], *, force: bool) -> None:
@@ -43,8 +43,7 @@ def run_init(paths: Sequence[str], given: Mapping[str, Any], *, force: bool) -> 
         raise RegcheckError(f"{config} exists. To replace it, add --force.")
     if STDIN in paths:
         raise RegcheckError("a config cannot list standard input.")
-    sources = list(dict.fromkeys(table for path in paths or ["."] for table in _tables(path)))
-    outputs.check_output(config, sources)
+    sources = list(dict.fromkeys(table for path in paths or ["."] for table in tables_below(path)))
     roles, unread = _read(sources, given, named=paths)
     for source, reason in unread.items():
         console.tell(f"left out {source}: {reason}")
@@ -78,32 +77,6 @@ def _read(
                     raise RegcheckError(f"{source}: {error}") from error
                 unread[source] = str(error)
     return roles, unread
-
-
-def _tables(path: str) -> Iterator[str]:
-    if not os.path.isdir(path) or _is_parquet_folder(path):
-        yield path
-        return
-    for entry in sorted(Path(path).iterdir()):
-        if entry.name.startswith((".", "~$")):  # the second is Excel's lock file
-            continue
-        if not entry.is_dir():
-            if looks_like_data(entry.name):
-                yield str(entry)
-        elif os.access(entry, os.R_OK | os.X_OK) and not (entry.is_symlink() or _is_tooling(entry)):
-            yield from _tables(str(entry))
-
-
-def _is_tooling(folder: Path) -> bool:
-    return folder.name in NOT_DATA or any((folder / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
-
-
-def _is_parquet_folder(path: str) -> bool:
-    """One table in parts, as Spark, Dask and Arrow write it, rather than a folder of tables."""
-    parts = [entry for entry in Path(path).iterdir() if not entry.name.startswith((".", "_"))]
-    is_part = re.compile(r"[^=]+=.*|part[-._].*\.parquet").fullmatch
-    in_parts = path.rstrip("/").endswith(".parquet") or all(is_part(entry.name) for entry in parts)
-    return in_parts and any(Path(path).rglob("*.parquet"))
 
 
 def _dataset(source: str, roles: Roles, given: Mapping[str, Any]) -> Iterator[str]:

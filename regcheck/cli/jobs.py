@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from regcheck import registry
+from regcheck.cli.folders import looks_like_data, real, tables_at, tables_below
 from regcheck.errors import RegcheckError
 from regcheck.options import Options
 from regcheck.project import CONFIG_NAMES, Layer, Project
@@ -37,7 +37,7 @@ class Plan:
         self._layers: dict[Path, list[Layer]] = {}
         for dataset in project.datasets:
             options = project.options(dataset.layer, overrides)
-            sources = project.matches(dataset)
+            sources = [table for path in project.matches(dataset) for table in tables_at(path)]
             self.configured += [Job(source, options) for source in sources]
             for source in sources:
                 self._layers.setdefault(real(source), []).append(dataset.layer)
@@ -54,7 +54,7 @@ class Plan:
                 f"list datasets in {self.project.path}" if self.project.path else "write a config with: regcheck init"
             )
             raise RegcheckError(f"nothing to lint. Name a table, or {lack}")
-        jobs = [job for path in tables for job in self.for_path(path)]
+        jobs = [job for path in tables for table in self.tables_at(path) for job in self.for_path(table)]
         return _unique([*self.configured, *jobs] if whole_config else jobs)
 
     def touched(self, paths: Sequence[str]) -> list[Job]:
@@ -65,6 +65,12 @@ class Plan:
         if any(real(path) in changed for path in (self.project.path, self.project.baseline) if path):
             return _unique(self.configured)
         return _unique([job for job in self.configured if any(real(path) in changed for path in job.inputs)])
+
+    def tables_at(self, path: str) -> list[str]:
+        """A folder around configured datasets is never one table."""
+        if os.path.isdir(path) and any(real(path) in place.parents for place in self._layers):
+            return list(dict.fromkeys([*tables_below(path, self._layers), *self._configured_below(real(path))]))
+        return tables_at(path)
 
     def for_path(self, path: str) -> list[Job]:
         """One job for each dataset that covers the path, or else one with the top-level keys."""
@@ -81,15 +87,8 @@ class Plan:
         paths = [path for job in (*jobs, *self.configured) for path in job.inputs]
         return list(dict.fromkeys(filter(None, [*paths, self.project.path])))
 
-
-def looks_like_data(path: str) -> bool:
-    """By its suffix. A .txt file may be named as a table, but most are not one."""
-    name = os.path.basename(path).lower()
-    return "txt" not in name.split(".")[1:] and any(name.endswith(reader.suffixes) for reader in registry.readers())
-
-
-def real(path: str) -> Path:
-    return Path(os.path.realpath(path))
+    def _configured_below(self, folder: Path) -> list[str]:
+        return [job.source for job in self.configured if not job.refusal and folder in real(job.source).parents]
 
 
 def _same(path: str, other: str | None) -> bool:

@@ -17,6 +17,8 @@ def run_stats(
     project: Project, path: str, given: Mapping[str, Any], format: str, output: str | None, per_row: str | None
 ) -> None:
     plan = Plan(project, validated(given))
+    if (tables := plan.tables_at(path)) != [path]:
+        raise RegcheckError(f"{path} is a folder of tables. Name one, such as {tables[0]}.")
     job = plan.for_path(path)[0]
     inputs = [*plan.inputs([job]), *filter(None, [project.baseline])]
     if per_row == outputs.STDOUT:

@@ -54,7 +54,7 @@ def _terms(figures: Figures) -> list[list[str]]:
 
 
 def _vif(figures: Figures) -> list[list[str]]:
-    return [["Column", "VIF"], *([name, _number(vif, 4)] for name, vif in (figures.get("vif") or {}).items())]
+    return [["Column", "VIF or GVIF"], *([name, _number(vif, 4)] for name, vif in (figures.get("vif") or {}).items())]
 
 
 def _dependencies(figures: Figures) -> list[list[str]]:

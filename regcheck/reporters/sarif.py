@@ -36,7 +36,6 @@ def _rule(rule: type[Rule]) -> Json:
     page = manual.page(rule)
     return {
         "id": rule.name,
-        "name": rule.name.title().replace("-", ""),
         "shortDescription": {"text": _braced(manual.summary(rule))[:LONGEST_DESCRIPTION]},
         "fullDescription": {"text": _braced(manual.description(rule))[:LONGEST_DESCRIPTION]},
         "help": {"text": _braced(manual.without_markup(page)), "markdown": _braced(page)},

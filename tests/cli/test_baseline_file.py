@@ -60,6 +60,20 @@ def test_a_new_cause_and_another_table_fail(homes, tables):
     assert new == [{"living", "basement", "total"}]
 
 
+def test_mending_some_columns_of_a_finding_does_not_fail_the_rest(cli, homes):
+    homes("data/homes.csv", batch=1, lot=2)
+    cli("lint", "--update-baseline")
+    homes("data/homes.csv", batch=1)
+    assert cli("lint").exit_code == 0
+    homes("data/homes.csv", batch=1, shift=3)
+    assert cli("lint").exit_code == 1
+
+
+def test_another_equation_among_the_same_columns_fails(cli, homes):
+    homes("data/homes.csv", total=lambda frame: frame.living)
+    assert cli("lint").exit_code == 1
+
+
 def test_stale_entries_are_mentioned_and_tidied(cli, homes):
     homes("data/homes.csv", dependent=True)
     run = cli("lint")

@@ -73,6 +73,8 @@ def test_one_bad_file_does_not_hide_the_others(cli, homes):
         (["--config", "gone.yml"], "gone.yml: cannot read"),
         (["--config", "a", "--no-config"], "contradict"),
         (["--update-baseline"], "--baseline"),
+        ([""], "the path is empty"),
+        (["--output", ".regcheck.yml"], "name of a config"),
         (["--trget", "price"], "--target"),
     ],
 )
@@ -87,6 +89,19 @@ def test_nothing_to_lint_is_not_a_pass(cli):
     run = cli("lint")
     assert run.exit_code == 2
     assert "regcheck init" in run.stderr
+
+
+def test_a_folder_is_one_table_only_if_it_is_all_parquet(cli, homes, config, tables):
+    homes("data/parts/a.parquet"), homes("data/parts/b.parquet"), homes("data/homes.csv")
+    assert [table["rows"] for table in tables("data/parts")] == [400]
+    assert [table["path"] for table in tables("data")] == [
+        "data/homes.csv",
+        "data/parts/a.parquet",
+        "data/parts/b.parquet",
+    ]
+    assert "folder of tables" in cli("stats", "data").stderr
+    config("datasets: [{path: data/parts, target: price}]")
+    assert [(table["rows"], table["target"]) for table in tables("data")] == [(200, None), (400, "price")]
 
 
 def test_list_flags_add_up(homes, tables):
