@@ -47,7 +47,7 @@ class Layout:
 
 def find_layout(head: str, delimiter: str | None) -> Layout:
     """`head` is whole lines from the start of the file."""
-    if stated := re.match(r'"?sep=(.)"?[ \t,;]*(?=[\r\n])', head):  # a hint for Excel
+    if stated := re.match(r'"?sep=([\t !#-~])"?[ \t,;]*(?=[\r\n])', head):  # a hint for Excel
         head, delimiter = head[stated.end() :], delimiter or stated[1]
     choices = [delimiter] if delimiter else [choice for choice in DELIMITERS if choice in head]
     splits = [_Split(head, choice) for choice in choices]

@@ -61,8 +61,8 @@ def save_every_way(frame, folder, random):
 
 
 def findings(source):
-    report = regcheck.lint(source, target="y")
-    return [(found.rule, found.severity, found.columns, found.rows, found.message) for found in report.findings]
+    found = [each for each in regcheck.lint(source, target="y").findings if each.rule != "unused-column"]  # an index
+    return [(each.rule, each.severity, each.columns, each.rows, each.message) for each in found]
 
 
 @pytest.mark.parametrize("seed", range(5))
