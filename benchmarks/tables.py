@@ -129,7 +129,7 @@ def leaked_ratio(rng, table):
 def broken_bond(rng, table):
     """Rows that are ordinary in each column, and break the bond between two of them."""
     rows, size = _rows(rng, table, rng.integers(1, 4)), rng.uniform(-1, 1, len(table))
-    table["length"], table["mass"] = 30 + 10 * size, 60 + 20 * size + rng.normal(0, 1, len(table))
+    table["length"], table["mass"] = 30 + 10 * size, 60 + 20 * size + rng.normal(0, 1.5, len(table))
     table.loc[rows, "length"], table.loc[rows, "mass"] = rng.uniform(38, 40, len(rows)), rng.uniform(40, 44, len(rows))
     return {"rows": rows}
 

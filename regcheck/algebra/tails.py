@@ -17,6 +17,7 @@ FAR = 6  # robust standard deviations; nothing nearer stands apart
 GAP, GAP_OF_MANY, MANY = 1.5, 1.15, 5  # the least ratio across a gap, for a few rows and for MANY
 REFERENCE, LEAST_REFERENCE = 200, 5  # scores beneath the gap that show the tail
 TYPICAL_SHAPE = 0.15  # the prior's scale for the tail index; Student's t with 6 degrees of freedom has 0.17
+FEW_ROWS, STUDENT_TAIL = 100, 13  # with 5 degrees of freedom, |t| passes z robust deviations with chance 13 / z⁵
 BENDS = np.linspace(0.001, 1, 24)[:, None]  # from exponential to a power law
 
 
@@ -39,6 +40,7 @@ class Tail:
     scores: Floats
     exact: int  # how many of them are
     weight: float = 1  # rows that each of the others stands for
+    is_noise: bool = False  # residuals; where they are too few to show their tail, Student's t stands in
 
     def gaps(self, most: float, far: float = FAR) -> list[Gap]:
         """The gaps that have fewer than `most` rows above them, the innermost first."""
@@ -47,22 +49,28 @@ class Tail:
         counts = np.minimum(above, self.exact) + (above - self.exact).clip(0) * self.weight
         wide = scores[above - 1] >= scores[above] * np.where(counts < MANY, GAP, GAP_OF_MANY)
         found = [
-            Gap(float(counts[at - 1]), float(scores[at - 1]), float(scores[at]), self._chance(at, counts[at - 1]))
+            Gap(float(counts[at - 1]), float(scores[at - 1]), float(scores[at]), self.chance(counts[at - 1]))
             for at in above[wide & (counts < most)][-20:]
         ]
         return found[::-1]
 
-    def _chance(self, at: int, count: float) -> float:
+    def chance(self, count: float) -> float:
+        """Of the gap beneath this many rows, however narrow it is."""
+        at = int(min(count, self.exact) + round(max(0, count - self.exact) / self.weight))
+        above = self.scores[:at]
         if self.exact == len(self.scores) or self.exact - at > REFERENCE / 2:
             beneath = self.scores[at : self.exact]
         else:  # too few exact scores are left, so the sample shows the tail
             beneath, count = self.scores[max(at, self.exact) :], (count + max(0, self.exact - at)) / self.weight
         beneath = beneath[beneath > 0]
         size = min(REFERENCE, max(LEAST_REFERENCE, int(0.6 * len(beneath))))
-        if len(beneath) <= size:
+        if len(beneath) <= size or above[-1] <= 0:
             return 1.0
-        tries = count * (count + 1) / 2  # a gap was looked for at every depth
-        return min(1.0, max(1, tries) * _chance_of_gap(_untied(beneath, size + 1), self.scores[at - 1], count))
+        tries = max(1, count * (count + 1) / 2)  # a gap was looked for at every depth
+        chance = tries * _chance_of_gap(_untied(beneath, size + 1), above, count)
+        if self.is_noise and len(self.scores) <= FEW_ROWS:
+            chance = min(chance, len(self.scores) * STUDENT_TAIL / max(above[-1], 1) ** 5)
+        return min(1.0, float(chance))
 
 
 def _untied(scores: Floats, size: int) -> Floats:
@@ -73,12 +81,17 @@ def _untied(scores: Floats, size: int) -> Floats:
     return np.asarray(scores[:size] - (scores[:size] - below[run]) * (np.arange(size) - starts[run]) / lengths[run])
 
 
-def _chance_of_gap(reference: Floats, outer: float, count: float) -> float:
-    """That `count` scores, known only to exceed the reference, all reach `outer`."""
+def _chance_of_gap(reference: Floats, above: Floats, count: float) -> float:
+    """That `count` scores, known only to exceed the reference, all reach so far and lie so close together."""
     size = len(reference) - 1
-    excess = np.log1p(BENDS * (np.append(outer, reference[:-1]) / reference[-1] - 1))
-    total = excess[:, 1:].sum(axis=1) + count * excess[:, 1]
-    likelihood = -size * np.log(total / BENDS[:, 0]) - excess[:, 1:].sum(axis=1)
+    excess, outer = (np.log1p(BENDS * (scores / reference[-1] - 1)) for scores in (reference[:-1], above))
+    total = excess.sum(axis=1) + count * excess[:, 0]
+    likelihood = -size * np.log(total / BENDS[:, 0]) - excess.sum(axis=1)
     posterior = np.exp(likelihood - likelihood.max()) / (1 + (total / size / TYPICAL_SHAPE) ** 2)
-    chances = (1 + max(count, 1) * (excess[:, 0] - excess[:, 1]) / total) ** -size / min(count, 1)
+    chances = (1 + max(count, 1) * (outer[:, -1] - excess[:, 0]) / total) ** -size / min(count, 1)
+    if len(above) == count >= MANY and (np.diff(above) < 0).all():  # ties are a cap or a rounding, and no surprise
+        # A tail spreads its scores out. Chernoff's bound on their being this close joins in by Fisher's method.
+        spread = ((outer - outer[:, -1:]).sum(axis=1) / (count - 1) / (total / size)).clip(max=1)
+        joint = (chances * (spread * np.exp(1 - spread)) ** (count - 1)).clip(1e-300)
+        chances = np.minimum(chances, joint * (1 - np.log(joint)))
     return float(posterior @ chances / posterior.sum())

@@ -10,7 +10,7 @@ import numpy as np
 from regcheck.algebra import Floats
 from regcheck.fit import Fit
 from regcheck.screen.profile import Profile
-from regcheck.screen.suspects import Outside, Sign, Suspects
+from regcheck.screen.suspects import Between, Sign, Suspects
 
 # Runs of nines as surveys and loggers write them, the limits of number types, and netCDF's and GIS fill values.
 CODE = re.compile(
@@ -18,6 +18,7 @@ CODE = re.compile(
     r"|-(1|88|77)|-?3276[78]|65535|-?214748364[78]|4294967295|0"
 )
 REPEATED = 3
+STRAYS = 5  # values that may lie beyond a code
 
 
 def is_code(value: float) -> bool:
@@ -45,20 +46,26 @@ def is_sentinel(code: float, count: float, others: Floats, low: float, high: flo
     return count >= REPEATED and gap >= max(spread, 0.15 * abs(code))
 
 
+def inner_side(values: Floats, code: float) -> Floats:
+    """The values on the side of a code where most of them lie. A stray one beyond it must not hide it."""
+    below, above = values[values < code], values[values > code]
+    return below if len(below) > len(above) else above
+
+
 def propose_codes(fit: Fit, profile: Profile) -> Iterator[Suspects]:
     for column in np.flatnonzero(profile.numeric).tolist():
+        values = profile.ordered[column]
         for side, extreme in (-1, fit.summary.low[column]), (1, fit.summary.high[column]):
-            if not is_code(extreme):
+            outermost = values[::-side][: STRAYS + REPEATED].tolist()
+            repeated = (
+                value for value, later in zip(outermost, outermost[REPEATED - 1 :], strict=False) if value == later
+            )
+            if (outer := next(filter(is_code, [float(extreme), *repeated]), None)) is None:
                 continue
-            values = profile.ordered[column]
             # Neighbouring codes, such as 97, 98 and 99, tell apart the reasons for a missing value.
-            near = [
-                code for code in (extreme - side * step for step in range(3)) if abs(extreme) > 90 and is_code(code)
-            ]
-            code = ([code for code in near if code in values] or [extreme])[-1]
-            others = values[side * values < side * code]
-            count = len(values) - len(others) + REPEATED * (not fit.sample_is_whole)
+            near = [outer - side * step for step in (2, 1) if abs(outer) > 90]
+            code = next((value for value in near if is_code(value) and value in values), outer)
+            codes, others = Between(column, min(code, outer), max(code, outer)), values[side * values < side * code]
+            count = np.count_nonzero(codes(fit.sample)) + REPEATED * (not fit.sample_is_whole)
             if len(others) > 1 and is_sentinel(code, count, others, others[0], others[-1]):
-                edge = float(np.nextafter(code, -side * np.inf))
-                outside = Outside(column, high=edge) if side > 0 else Outside(column, low=edge)
-                yield Suspects(Sign.CODE, column, f"code {column} {side}", outside)
+                yield Suspects(Sign.CODE, column, f"code {column} {side}", codes)

@@ -19,6 +19,7 @@ from regcheck.screen.codes import is_code
 from regcheck.screen.suspects import Sign, Suspects
 from regcheck.states import Top
 
+NARROW = 0.15  # the standard deviation of a column's log₁₀
 RESOLVED_CONDITION = 1e5  # up to here, cross-products give the few digits that a message needs
 
 
@@ -88,7 +89,7 @@ class Group:
             *([] if found is None else [found]),
             *sorted(np.flatnonzero(far).tolist(), key=lambda at: -distance[at]),
         ]
-        if self.sign is Sign.STRUCTURE and not far[:features].any():
+        if self.sign in (Sign.STRUCTURE, Sign.DISTANCE) and not far[:features].any():
             broken = np.nan_to_num(np.mean(rows.partial**2, axis=1) / np.diag(self.after.inverse))
             columns = [at for at in np.argsort(-broken)[:5].tolist() if broken[at] >= 0.4 * broken.max()]
         return list(dict.fromkeys(columns)) or list(range(features, size))
@@ -103,31 +104,25 @@ class Group:
     @cached_property
     def power(self) -> int:
         """k, if the rows are ordinary once their cells at fault are divided by 10ᵏ; else 0."""
-        blamed = [column for column in self.columns if column < self.rest.design.features] or self.columns
-        powers = {self._power(column) for column in blamed}
-        fits = len(blamed) == len(self.columns) or self.is_on_the_fit
-        return powers.pop() if len(powers) == 1 and fits and not self.code else 0
+        powers = {self._power(column) for column in self.columns}
+        return powers.pop() if len(powers) == 1 and not self.code else 0
 
     def _power(self, column: int) -> int:
         summary, values = self.rest.summary, self.typical.block.values[column]
-        centre, spread, low, high = (
-            part[column] for part in (summary.centre, summary.spread, summary.low, summary.high)
-        )
-        usual = self.rest.sample.values[column]
-        usual = usual[usual != 0]
-        if not (len(usual) and spread and values.all()):
+        low, high, margin = summary.low[column], summary.high[column], summary.spread[column] / 2
+        sizes = abs(self.rest.sample.values[column])
+        sizes = np.log10(sizes[sizes > 0])
+        if not (len(sizes) and margin and values.all()):
             return 0
-        ratio = float(np.median(np.log10(abs(values))) - np.median(np.log10(abs(usual))))
-        variation = spread / abs(centre)
-        # Among widely spread values, a thousand is the likeliest factor that brings them back.
-        for power in ([3 * round(ratio / 3)] if variation > 0.35 else []) + [round(ratio)]:
+        usual = np.median(sizes)
+        ratio = float(np.median(np.log10(abs(values))) - usual)
+        reach = sizes.max() - usual if ratio > 0 else usual - sizes.min()
+        powers = [round(ratio)]
+        if sizes.std() > NARROW:  # any large value is ten times some other, and a thousand is the likeliest factor
+            powers = [power for power in (3 * round(ratio / 3), *powers) if abs(power) > 1 and abs(ratio - power) < 1]
+        for power in powers:
             mended = values / 10.0 ** np.clip(power, -300, 300)
-            ordinary = np.mean((mended >= low - spread / 2) & (mended <= high + spread / 2)) >= 0.9
-            if (
-                ordinary
-                and abs(ratio - power) < 1
-                and abs(power) >= (1 if variation <= 0.35 else 2 if variation <= 1 else 3)
-            ):
+            if abs(power) >= reach + 0.6 and np.mean((mended >= low - margin) & (mended <= high + margin)) >= 0.9:
                 return power
         return 0
 

@@ -21,10 +21,10 @@ POOL = 480  # the most distant rows, among which a cluster is looked for
 
 def propose_masked(fit: Fit, profile: Profile) -> Iterator[Suspects]:
     design, solution = fit.design, fit.solution
-    if design.target and profile.smooth[design.features] and len(fit.sample) > 10 and not solution.is_exact:
+    if design.target and profile.smooth[design.features] and len(fit.sample) > 7 and not solution.is_exact:
         if np.count_nonzero(profile.smooth) <= WIDEST:
             yield from _cluster(fit, profile)
-        if len(solution.singular) <= WIDEST and len(fit.sample) >= 3 * solution.rank:
+        if len(solution.singular) <= WIDEST and len(fit.sample) >= 2 * solution.rank + 4:
             yield from _trimmed(fit, profile)
 
 
@@ -103,7 +103,9 @@ def _trimmed(fit: Fit, profile: Profile) -> Iterator[Suspects]:
     scores = abs(target - change @ basis) / np.sqrt(np.where(trusted, 1 - hat, 1 + hat).clip(1e-3))
     scale = float(robust_scale(np.sort(scores)[None])[0])
     if scale > 0 and (
-        found := choose_gap(_sample_tail(fit, scores / scale).gaps(0.3 * fit.summary.count), FALSE_ALARMS)
+        found := choose_gap(
+            _sample_tail(fit, scores / scale, is_noise=True).gaps(0.3 * fit.summary.count), FALSE_ALARMS
+        )
     ):
         if fit.sample_is_whole:
             yield Suspects(
@@ -122,5 +124,5 @@ def _trimmed(fit: Fit, profile: Profile) -> Iterator[Suspects]:
             )
 
 
-def _sample_tail(fit: Fit, scores: Floats) -> Tail:
-    return Tail(np.sort(scores)[::-1], len(scores) * fit.sample_is_whole, fit.summary.count / len(scores))
+def _sample_tail(fit: Fit, scores: Floats, is_noise: bool = False) -> Tail:
+    return Tail(np.sort(scores)[::-1], len(scores) * fit.sample_is_whole, fit.summary.count / len(scores), is_noise)

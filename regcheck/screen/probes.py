@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -70,6 +70,11 @@ class Scorer:
 
 
 HIGH, LOW, PARTIAL, DISTANCE, RESIDUAL = range(5)
+RELATIONS = (
+    (PARTIAL, Sign.STRUCTURE, FALSE_ALARMS / 2),
+    (DISTANCE, Sign.DISTANCE, FALSE_ALARMS / 4),
+    (RESIDUAL, Sign.RESIDUAL, FALSE_ALARMS),
+)
 
 
 class Probes:
@@ -97,57 +102,60 @@ class Probes:
 
     def by_column(self, peaks: tuple[Peaks, ...] | None, most: Mapping[str, float]) -> Iterator[Suspects]:
         """Values far out in their own column. `peaks` is None when the sample is the whole table."""
-        profile = self.profile
-        level = FALSE_ALARMS / max(1, 2 * np.count_nonzero(profile.numeric))
+        level = FALSE_ALARMS / max(1, 2 * np.count_nonzero(self.profile.numeric))
         for family, side, columns in (HIGH, 1, self.scorer.high), (LOW, -1, self.scorer.low):
             for probe, column in enumerate(columns.tolist()):
-                median, scale = profile.median[column], profile.scale[column]
+                median, scale = self.profile.median[column], self.profile.scale[column]
                 values, exact, _ = self._tail(family, probe, peaks)
-                key = f"value {column} {side}"
-                if side > 0 or self._far_low[column]:
-                    scores, low, high = (values - side * median) / scale, side < 0, side > 0
-                    if self.fit.summary.count < BOTH_SIDES_BELOW:
-                        scores, low, high = np.sort(abs(scores))[::-1], True, True
-                    if found := choose_gap(Tail(scores, exact, self._weight).gaps(self._most(most, key)), level):
-                        reach = found[0].cut * scale
-                        outside = Outside(
-                            column, median - reach if low else -np.inf, median + reach if high else np.inf
-                        )
-                        yield Suspects(Sign.VALUE, column, key, outside, *found)
+                scores, low, high = (values - side * median) / scale, side < 0, side > 0
+                tail, key = Tail(scores, exact, self._weight), f"value {column} {side}"
                 if side < 0 and self._tiny[column]:
-                    tail, key = Tail(median / -values, exact, self._weight), f"tiny {column}"
-                    if found := choose_gap(tail.gaps(self._most(most, key), far=TINY), level):
-                        yield Suspects(Sign.TINY, column, key, Outside(column, low=median / found[0].cut), *found)
+                    yield from self._near_zero(column, -values, tail, most, level)
+                if self.fit.summary.count < BOTH_SIDES_BELOW:
+                    tail, low, high = Tail(np.sort(abs(scores))[::-1], exact), True, True
+                if found := choose_gap(tail.gaps(self._most(most, key)), level):
+                    reach = found[0].cut * scale
+                    outside = Outside(column, median - reach if low else -np.inf, median + reach if high else np.inf)
+                    yield Suspects(Sign.VALUE, column, key, outside, *found)
+
+    def _near_zero(
+        self, column: int, ascending: Floats, distances: Tail, most: Mapping[str, float], level: float
+    ) -> Iterator[Suspects]:
+        """A gap in the ratios to the median. In a bell-shaped column the tail can reach zero by itself, though."""
+        median, key = self.profile.median[column], f"tiny {column}"
+        gaps = replace(distances, scores=median / ascending).gaps(self._most(most, key), far=TINY)
+        lower, upper = self.profile.ordered[column, [len(self.fit.sample) // 10, -1 - len(self.fit.sample) // 10]]
+        if upper - median < 1.5 * (median - lower):
+            natural = [distances.chance(gap.count) * (gap.inner / gap.outer) ** gap.count for gap in gaps]
+            gaps = [replace(gap, chance=max(gap.chance, chance)) for gap, chance in zip(gaps, natural, strict=True)]
+        if found := choose_gap(gaps, level):
+            yield Suspects(Sign.TINY, column, key, Outside(column, low=median / found[0].cut), *found)
 
     def by_relation(self, peaks: tuple[Peaks, ...] | None, most: Mapping[str, float]) -> Iterator[Suspects]:
         """Rows that break a relation among the features, or between them and the target."""
-        solution, smooth = self.fit.solution, self.scorer.smooth
-        for family in PARTIAL, DISTANCE, RESIDUAL:
+        for family, sign, level in RELATIONS:
             ordered = self._ordered[family]
-            origins = ordered[:, len(self.fit.sample) // 2] * (family == DISTANCE)
-            scales = robust_scale(np.sort(abs(ordered - origins[:, None])) if family == DISTANCE else ordered)
+            scales = robust_scale(ordered)
             least = FAR * scales
             if family == PARTIAL:
-                least = np.maximum(least, NEGLIGIBLE * np.diag(solution.inverse)[smooth])
+                least = np.maximum(least, NEGLIGIBLE * np.diag(self.fit.solution.inverse)[self.scorer.smooth])
+            if family == DISTANCE:  # in many columns, every row is about equally far from the centre
+                middle = ordered[:, len(self.fit.sample) // 2]
+                least = middle + FAR * robust_scale(np.sort(abs(ordered - middle[:, None])))
             highest = ordered[:, -1].copy()
             if peaks:
                 np.maximum.at(highest, peaks[family].probes, peaks[family].scores)
-            for probe in np.flatnonzero((highest - origins >= least) & (scales > 0)).tolist():
+            for probe in np.flatnonzero((highest >= least) & (scales > 0)).tolist():
                 scores, exact, rows = self._tail(family, probe, peaks)
-                tail, key = (
-                    Tail((scores - origins[probe]) / scales[probe], exact, self._weight),
-                    f"relation {family} {probe}",
+                scale, key = scales[probe], f"relation {family} {probe}"
+                tail = Tail(scores / scale, exact, self._weight, is_noise=family == RESIDUAL)
+                gaps = tail.gaps(
+                    min(self._most(most, key), exact if family == DISTANCE else np.inf), least[probe] / scale
                 )
-                limit = min(self._most(most, key), exact if family == DISTANCE else np.inf)
-                gaps = tail.gaps(limit, far=least[probe] / scales[probe])
-                if found := choose_gap(gaps, FALSE_ALARMS / 2 / len(ordered)):
-                    gap = found[0]
-                    choose = (
-                        Listed(rows[: int(gap.count)])
-                        if gap.count < exact
-                        else self._beyond(family, probe, gap.cut * scales[probe])
-                    )
-                    yield Suspects(Sign.RESIDUAL if family == RESIDUAL else Sign.STRUCTURE, None, key, choose, *found)
+                if found := choose_gap(gaps, level / len(ordered)):
+                    count, cut = int(found[0].count), found[0].cut * scale
+                    excess = Listed(rows[:count]) if count < exact else self._beyond(family, probe, cut)
+                    yield Suspects(sign, None, key, excess, *found)
 
     def _tail(self, family: int, probe: int, peaks: tuple[Peaks, ...] | None) -> tuple[Floats, int, Integers]:
         """A probe's scores, descending; how many of them are exact; and the rows of those."""

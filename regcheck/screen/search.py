@@ -82,28 +82,22 @@ class Round:
         fit = self.fit
         summary, gathered = fit.blocks.reduce(partial(_gather, fit.design, suspects))
         sample = remaining(fit.sample, suspects)
-        verdicts: list[Group | None] = [None] * len(suspects)
-        if summary and len(sample) > 1:
-            rest = replace(
-                fit, blocks=fit.blocks.without(suspects), summary=summary, sample=sample, original=fit.stored
-            )
-            verdicts = [
-                judge(Group(found, part, top, rest, fit.stored)) if top else None
-                for found, (part, top) in zip(suspects, gathered, strict=True)
-            ]
-        faults = [group for group in verdicts if group and group.clear]
-        natural = [
-            (found, group)
-            for found, group, (_, top) in zip(suspects, verdicts, gathered, strict=True)
-            if not (group and group.clear) and (top or not faults)
-        ]
-        for found, group in natural:
+        blocks = fit.blocks.without(suspects)
+        rest = replace(fit, blocks=blocks, summary=summary, sample=sample, original=fit.stored)
+        faults = []
+        for found, (part, top, shared) in zip(suspects, gathered, strict=True):
+            if shared:
+                continue  # they wait for a round in which the rows that another group claims are gone
+            group = judge(Group(found, part, top, rest, fit.stored)) if top and summary and len(sample) > 1 else None
+            if group and group.clear:
+                faults.append(group)
+                continue
             self.most[found.key] = found.gap.count if found.gap else 0
             if group and not any(np.isin(group.top.rows, other.top.rows).any() for other in self.doubtful):
                 self.doubtful.append(group)
         if not faults:
             return None
-        if natural:
+        if len(faults) < sum(bool(top) for _, top, _ in gathered):
             return self._confirm([group.suspects for group in faults])
         rest.groups = [*fit.groups, *faults]
         return rest
@@ -114,10 +108,12 @@ def _scan_both(rules: Scan, peaks: Scan | None, rows: Rows) -> tuple[Any, Any]:
 
 
 def _gather(design: Design, suspects: Sequence[Suspects], block: Block) -> tuple[Any, ...]:
-    """Summarise each group, and the rest. A row joins the first group that claims it, but every code is counted."""
+    """Summarise the rest, and each group with a count of its rows that an earlier one claims. Codes may overlap."""
     taken, groups = np.zeros(len(block), bool), []
     for found in suspects:
-        excess = found.excess(block) if found.sign is Sign.CODE else np.where(taken, 0, found.excess(block))
-        groups.append((summarise(design, block[excess > 0]), Top.of(block, excess, 0)))
+        excess = found.excess(block)
+        shared = (excess > 0) & taken & (found.sign is not Sign.CODE)
+        excess[shared] = 0
+        groups.append((summarise(design, block[excess > 0]), Top.of(block, excess, 0), int(shared.sum())))
         taken |= excess > 0
     return summarise(design, block[~taken] if taken.any() else block), tuple(groups)

@@ -23,6 +23,7 @@ class Sign(StrEnum):
     VALUE = "value"  # far out in one column
     TINY = "tiny"  # far too near zero, in a positive column
     STRUCTURE = "structure"  # far from what the other features imply
+    DISTANCE = "distance"  # somewhat far out in several features at once
     RESIDUAL = "residual"  # far from the fit
     CLUSTER = "cluster"  # far out together, in some direction
     TRIMMED = "trimmed"  # far from a fit of the best three quarters of the rows
@@ -49,6 +50,16 @@ class Outside:
 
     def __call__(self, block: Block) -> Floats:
         return np.asarray(np.maximum(self.low - block.values[self.column], block.values[self.column] - self.high))
+
+
+@dataclass(frozen=True)
+class Between:
+    column: int
+    low: float
+    high: float
+
+    def __call__(self, block: Block) -> Floats:
+        return ((block.values[self.column] >= self.low) & (block.values[self.column] <= self.high)).astype(float)
 
 
 @dataclass(frozen=True)
@@ -82,9 +93,6 @@ class Listed:
 
 
 def choose_gap(gaps: list[Gap], level: float) -> tuple[Gap, bool] | None:
-    """The innermost gap that is significant at this level, or else the least likely one if it is doubtful."""
-    for gap in gaps:
-        if gap.chance < level:
-            return gap, True
+    """The least likely gap and whether it is significant at this level, if it is at least doubtful."""
     best = min(gaps, key=lambda gap: gap.chance, default=None)
-    return (best, False) if best and best.chance < DOUBTFUL else None
+    return (best, best.chance < level) if best and best.chance < DOUBTFUL else None

@@ -8,14 +8,16 @@ from dataclasses import replace
 import numpy as np
 
 from regcheck.design.blocks import summarise
-from regcheck.screen.codes import is_sentinel
+from regcheck.screen.codes import inner_side, is_sentinel
 from regcheck.screen.group import Group
 from regcheck.screen.suspects import Listed, Sign
 from regcheck.states import Top
 
 FEW, FEW_SHARE = 3, 0.005  # more rows than this, far out but on the fit, are a kind of their own and no fault
-SMALL_SHARE, LARGEST_SHARE = 0.02, 0.3
+SMALL_SHARE, LARGEST_SHARE = 0.025, 0.3
+TIGHT = 0.4  # of the other rows' spread
 VERY_FAR = 30  # robust standard deviations
+DAMAGING_CHANCE = 2e-3  # damage raises a gap this unlikely from a note to a warning
 OFF_THE_FIT = 5  # standard errors
 
 
@@ -32,19 +34,20 @@ def judge(group: Group) -> Group | None:
         return group
     if sign is Sign.TINY or share > LARGEST_SHARE:
         return None
-    if sign is Sign.TRIMMED:
-        chance = _chance_of_any_such_rows(group)
-        return replace(group, clear=significant and chance < 1e-3) if chance < 0.2 else None
-    if sign is Sign.RESIDUAL:
-        return group if significant or (gap.chance < 2e-3 and group.moves_the_fit) else replace(group, clear=False)
-    scattered = share <= SMALL_SHARE and group.misfit[0] >= 4
-    off_the_fit = not group.is_on_the_fit and (group.offset > OFF_THE_FIT or (scattered and significant))
+    if sign in (Sign.RESIDUAL, Sign.TRIMMED):
+        chance = _chance_of_any_such_rows(group) if sign is Sign.TRIMMED else 0
+        clear = significant or (gap.chance < DAMAGING_CHANCE and group.moves_the_fit)
+        return replace(group, clear=clear and chance < 1e-3) if chance < 0.2 else None
+    if sign is Sign.DISTANCE and sum(column < group.rest.design.features for column in group.columns) < 2:
+        return None  # one column's long tail, which its own probe judges better
+    scattered = significant and ((share <= SMALL_SHARE and group.misfit[0] >= 4) or len(split(group)) > 1)
+    off_the_fit = not group.is_on_the_fit and (group.offset > OFF_THE_FIT or scattered)
     if not significant:
         return group if off_the_fit and group.moves_the_fit else None
-    if sign is Sign.CLUSTER:
-        return group if off_the_fit else None
-    remote = gap.outer >= VERY_FAR or (sign is Sign.STRUCTURE and _is_within_range(group))
-    return group if few or off_the_fit or (remote and share <= SMALL_SHARE) else None
+    odd = gap.outer >= VERY_FAR or _is_tight(group) or (sign is Sign.STRUCTURE and _is_within_range(group))
+    if off_the_fit or (few and sign is not Sign.CLUSTER) or (odd and share <= SMALL_SHARE):
+        return group
+    return replace(group, clear=False) if share <= SMALL_SHARE and sign is Sign.VALUE else None
 
 
 def split(group: Group) -> list[Group]:
@@ -53,25 +56,31 @@ def split(group: Group) -> list[Group]:
         return [group]
     if not group.rest.design.target:
         return [group]
-    surprise = abs(group.surprise)
-    off = surprise > 3
-    if off.all() or not off.any() or surprise[off].min() < max(6, 3 * surprise[~off].max()):
+    off, size = abs(group.surprise) > 3, abs(group.rows.scaled_residual)
+    if off.sum() <= FEW or off.all() or size[off].min() < 3 * size[~off].max():
         return [group]
     parts = []
     for chosen in off, ~off:
         top = Top(int(chosen.sum()), group.top.scores[chosen], group.top.block[chosen])
         summary = summarise(group.rest.design, top.block) or group.summary
-        parts.append(
-            replace(group, suspects=replace(group.suspects, excess=Listed(top.rows)), summary=summary, top=top)
-        )
+        clear = chosen is off or chosen.mean() >= 0.2  # a stray few are the column's own tail, caught up in the cut
+        suspects = replace(group.suspects, excess=Listed(top.rows))
+        parts.append(replace(group, suspects=suspects, summary=summary, top=top, clear=clear))
     return parts
 
 
 def _holds_sentinel(group: Group) -> bool:
     column, rest = group.columns[0], group.rest
     code = min(group.summary.low[column], group.summary.high[column], key=abs)
+    others, low, high = (
+        inner_side(rest.sample.values[column], code),
+        rest.summary.low[column],
+        rest.summary.high[column],
+    )
+    if low < code < high and len(others):
+        low, high = others.min(), others.max()
     sampled = max(group.count * len(rest.sample) / rest.summary.count, min(group.count, 6))
-    return is_sentinel(code, sampled, rest.sample.values[column], rest.summary.low[column], rest.summary.high[column])
+    return is_sentinel(code, sampled, others, low, high)
 
 
 def _is_in_another_unit(group: Group, few: bool) -> bool:
@@ -81,8 +90,16 @@ def _is_in_another_unit(group: Group, few: bool) -> bool:
         return False
     if not few:  # doses of 1, 10 and 1,000 are levels, and hold one value each
         return group.suspects.significant and len(np.unique(group.typical.block.values[column])) > FEW
-    narrow = rest.spread[column] <= 0.35 * abs(rest.centre[column])
+    narrow = group.sign is Sign.VALUE and rest.spread[column] <= 0.35 * abs(rest.centre[column])
     return bool(group.suspects.significant or narrow or (group.power >= 3 and gap.chance < 1e-3))
+
+
+def _is_tight(group: Group) -> bool:
+    """A population of its own has a spread of its own. Rows that were filled in or copied have almost none."""
+    columns = [column for column in group.columns if not group.rest.design.is_dummy[column]]
+    return group.count > FEW and bool(
+        np.median(group.summary.spread[columns] / group.rest.summary.spread[columns]) < TIGHT
+    )
 
 
 def _is_within_range(group: Group) -> bool:
