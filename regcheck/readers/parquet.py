@@ -28,6 +28,7 @@ from regcheck.threads import cores
 SUFFIXES = (".parquet", ".parq", ".pq", "")  # of the files in a folder; Hive gives them none
 PART_BYTES = 256 * MB  # decoded, unless one row group is larger
 BUFFER_BYTES = 2**16  # for each column; without it Arrow holds a whole row group
+SLAB_COLUMNS = 50
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -77,23 +78,37 @@ class Piece:
         names = [field.name for field in fields if field.name in held]
         rows, types = 0, [field.type for field in fields]
         with pa.OSFile(str(self.file.path)) as stream:
-            is_large = self.file.size > SMALL_TABLE
-            use_threads = is_large and cores() > 2  # they cost more work in all, and the engine keeps two cores busy
             parquet = pq.ParquetFile(
                 stream,
                 metadata=self.metadata,
                 read_dictionary=[name for name in names if name in repetitive],
                 pre_buffer=False,
-                buffer_size=BUFFER_BYTES * is_large,
+                buffer_size=BUFFER_BYTES,
                 page_checksum_verification=True,
             )
-            for raw in parquet.iter_batches(batch_rows(self.row_bytes), self.groups, names, use_threads=use_threads):
+            for raw in self._decoded(parquet, names):
                 rows += len(raw)
                 if raw.schema.names != names or raw.schema.types != types:
                     raw = pa.RecordBatch.from_arrays([self._column(raw, f) for f in fields], [f.name for f in fields])
                 yield raw
         if rows != self.rows:
             raise ValueError(f"it holds {rows} rows where its footer says {self.rows}")
+
+    def _decoded(self, parquet: pq.ParquetFile, names: list[str]) -> Iterator[pa.RecordBatch]:
+        # Arrow's threads cost more work in all, and the engine keeps two cores busy without them.
+        use_threads = self.file.size > SMALL_TABLE and cores() > 2
+        step = batch_rows(self.row_bytes)
+        if len(names) <= 4 * SLAB_COLUMNS or max(self.group_rows) * self.row_bytes > 2 * PART_BYTES:
+            yield from parquet.iter_batches(step, self.groups, names, use_threads)
+            return
+        # Each open column holds several pages, which in a wide file come to more than the whole row group.
+        for group in self.groups:
+            slabs = (names[start : start + SLAB_COLUMNS] for start in range(0, len(names), SLAB_COLUMNS))
+            tables = [parquet.read_row_group(group, slab, use_threads) for slab in slabs]
+            columns = [column for table in tables for column in table.columns]
+            yield from pa.Table.from_arrays(
+                columns, [name for table in tables for name in table.column_names]
+            ).to_batches(step)
 
     def _column(self, raw: pa.RecordBatch, field: pa.Field) -> pa.Array:
         if field.name in self.partition:

@@ -77,15 +77,13 @@ class Parser:
         if self._width == 1:  # where an empty line is a missing value
             return np.logical_or.accumulate(~blank[::-1])[::-1] | (not chunk.is_last)
         dropped = blank.copy()
-        delimiter = bytes([chunk.delimiter])
         for at in np.flatnonzero(np.frombuffer(chunk.data, np.uint8)[starts] == ord("#")).tolist():
             record = chunk.data[starts[at] : stops[at]]
-            unquoted = quoted_cell(chunk.delimiter).sub(b"", record)
-            dropped[at] = record[1:2] in b" #" and unquoted.count(delimiter) != self._width - 1
+            dropped[at] = record[1:2] in b" #" and chunk.count_fields(record) != self._width
         for at in range(len(starts))[::-1][: MOST_NOTES * chunk.is_last]:
             if blank[at]:
                 dropped[at:] = True
-            elif not _is_note(chunk.data[starts[at] : stops[at]], chunk):
+            elif not _is_note(chunk.data[starts[at] : stops[at]], chunk, self._width):
                 break
         return ~dropped
 
@@ -168,10 +166,13 @@ def _ends_with_gap(chunk: Chunk) -> bool:
     return any(not line.strip(chunk.filler) for line in chunk.data[-FOOTER_BYTES:].splitlines()[-MOST_NOTES:])
 
 
-def _is_note(record: bytes, chunk: Chunk) -> bool:
-    first, *rest = record.strip(chunk.filler).split(bytes([chunk.delimiter]))
-    is_prose = b" " in first and not any(cell[:1].isdigit() for cell in rest)
-    return form_of(first.decode()) is WORD and (not rest or is_prose)
+def _is_note(record: bytes, chunk: Chunk, width: int) -> bool:
+    """Words in one cell, or a sentence that has delimiters in it but not the fields of a row."""
+    cells = [cell.strip(chunk.filler).decode() for cell in record.split(bytes([chunk.delimiter]))]
+    is_row = chunk.count_fields(record) == width
+    first, *rest = filter(None, cells)
+    is_sentence = " " in first and not is_row and all(form_of(cell).sort not in FRACTIONS for cell in rest)
+    return form_of(first) is WORD and (not rest or is_sentence)
 
 
 def _has_leading_zero(data: bytes, delimiter: int) -> bool:

@@ -163,6 +163,9 @@ class Chunk:
         blank[maybe] = [not self.data[start:stop].strip(self.filler) for start, stop in spans]
         return blank
 
+    def count_fields(self, record: bytes) -> int:
+        return quoted_cell(self.delimiter).sub(b"", record).count(self.delimiter) + 1
+
     def only(self, kept: NDArray[np.bool_]) -> bytes:
         starts, stops, *_ = self.records
         edges = np.flatnonzero(np.diff(kept, prepend=False, append=False))

@@ -75,6 +75,8 @@ def test_layout_reads_like_the_plain_file(read, layout):
         ("Rents\nx,y\n1,5\n7,2\n4,4\n", {"x": [1, 7, 4], "y": [5, 2, 4]}),
         (",Size,Price\nn,x,y\n1,5,2\n7,2,2\n", {"n": [1, 7], "x": [5, 2], "y": [2, 2]}),
         ("sep=\r\nx,y,z\r\n1,2,3\r\n", {"x": [1], "y": [2], "z": [3]}),
+        ('x,y\n"a b","1"\n\n"c d","2"\n', {"x": ["a b", "c d"], "y": [1, 2]}),
+        ("x,y\na b,red\n\nc d,blue\n", {"x": ["a b", "c d"], "y": ["red", "blue"]}),
         ("x,tags\n1,a;b\n2,c;d\n", {"x": [1, 2], "tags": ["a;b", "c;d"]}),
         ('x,pipe\n1,5" long\n2,"a ""b"""\n', {"x": [1, 2], "pipe": ['5" long', 'a "b"']}),
         ("#,x\n1,5\n2,7\n", {"#": [1, 2], "x": [5, 7]}),

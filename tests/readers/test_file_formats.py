@@ -104,6 +104,12 @@ def test_page_checksums_are_verified(refusal, tmp_path):
     assert "checksum" in refusal(data[:400] + bytes(16) + data[416:], "table.parquet")
 
 
+def test_a_wide_parquet_file(read, tmp_path, either_size):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(700, 260))).add_prefix("x").assign(fuel="gas")
+    frame.to_parquet(tmp_path / "table.parquet", row_group_size=600)
+    assert read(tmp_path / "table.parquet").cells == frame.to_dict("list")
+
+
 def test_a_stored_index_is_no_feature(read, tmp_path):
     assert read(save(tmp_path / "table.parquet", FRAME.set_index("fuel"))).kinds["fuel"] is Kind.INDEX
 
@@ -234,7 +240,9 @@ print(*sys.modules)
 def test_reading_imports_no_more_than_it_needs(tmp_path):
     suffixes = (".csv", ".parquet", ".feather")
     numbers = FRAME[["x"]].assign(n=range(200), gaps=[1.5, None] * 100)
-    assert "pyarrow.compute" not in imported_by_reading(*(save(tmp_path / f"plain{s}", numbers) for s in suffixes))
+    wide = save(tmp_path / "wide.parquet", pd.DataFrame(np.eye(300)).add_prefix("x"))
+    plain = [save(tmp_path / f"plain{suffix}", numbers) for suffix in suffixes]
+    assert not {"pyarrow.compute", "pandas"} & set(imported_by_reading(wide, *plain))
     mixed = numbers.assign(
         fuel=[" Öl", None] * 100,
         level=FRAME.fuel.astype("category"),

@@ -60,6 +60,10 @@ def save_every_way(frame, folder, random):
     return sorted(folder.iterdir())
 
 
+def cells_of(frame):
+    return frame.astype(object).where(frame.notna(), None).to_dict("list")
+
+
 def findings(source):
     found = [each for each in regcheck.lint(source, target="y").findings if each.rule != "unused-column"]  # an index
     return [(each.rule, each.severity, each.columns, each.rows, each.message) for each in found]
@@ -69,8 +73,16 @@ def findings(source):
 def test_every_format_gives_the_same(read, tmp_path, either_size, seed):
     random = np.random.default_rng(seed)
     frame = random_table(random)
-    cells, expected = frame.astype(object).where(frame.notna(), None).to_dict("list"), findings(frame)
+    cells, expected = cells_of(frame), findings(frame)
     assert "exact-dependency" in [rule for rule, *_ in expected]
     for path in save_every_way(frame, tmp_path, random):
         assert read(path).cells == cells, path.name
         assert findings(path) == expected, path.name
+
+
+def test_many_dialects_give_the_same_cells(read, tmp_path):
+    for seed in range(200):
+        random = np.random.default_rng(seed)
+        frame = random_table(random).head(30)
+        save_in_a_dialect(frame, tmp_path / "table.csv", random)
+        assert read(tmp_path / "table.csv").cells == cells_of(frame), seed
