@@ -6,7 +6,7 @@ branding:
 
 inputs:
   paths:
-    description: Tables to lint, one on each line. By default, the datasets in .regcheck.yml.
+    description: Tables or globs to lint, one on each line. By default, the datasets in .regcheck.yml.
     default: ""
   args:
     description: More options for regcheck lint, quoted as in a shell.

@@ -93,7 +93,7 @@ class Baseline:
 
     def stale(self, linted: Linted, *, prune: bool) -> list[Entry]:
         """The entries whose finding is gone."""
-        found = defaultdict(list)
+        found: dict[str, list[Finding]] = defaultdict(list)
         for report, _ in linted:
             found[self._name(report)] += report.findings
         return [

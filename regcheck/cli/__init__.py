@@ -5,15 +5,19 @@ import io
 import os
 import sys
 
+FAILED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141  # exit statuses; the last two as a shell reports those signals
+
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the engine has its own threads
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show R²
-    from regcheck.cli.commands import regcheck
-
     try:
+        from regcheck.cli.commands import regcheck
+
         regcheck(prog_name="regcheck")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
     finally:
         gc.freeze()  # spares the collection of every module's objects at exit

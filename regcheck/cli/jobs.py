@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,7 +55,8 @@ class Plan:
                 f"list datasets in {self.project.path}" if self.project.path else "write a config with: regcheck init"
             )
             raise RegcheckError(f"nothing to lint. Name a table, or {lack}")
-        jobs = [job for path in tables for table in self.tables_at(path) for job in self.for_path(table)]
+        places = [place for path in tables for place in _globbed(path)]
+        jobs = [job for place in places for table in self.tables_at(place) for job in self.for_path(table)]
         return _unique([*self.configured, *jobs] if whole_config else jobs)
 
     def touched(self, paths: Sequence[str]) -> list[Job]:
@@ -89,6 +91,11 @@ class Plan:
 
     def _configured_below(self, folder: Path) -> list[str]:
         return [job.source for job in self.configured if not job.refusal and folder in real(job.source).parents]
+
+
+def _globbed(path: str) -> list[str]:
+    """For a pattern that no shell has expanded."""
+    return [path] if os.path.lexists(path) else sorted(glob(path, recursive=True)) or [path]
 
 
 def _same(path: str, other: str | None) -> bool:

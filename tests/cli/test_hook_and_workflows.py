@@ -61,7 +61,8 @@ def test_without_datasets_a_change_lints_what_is_surely_a_table(homes, tables):
 
 
 @pytest.mark.parametrize(
-    ("paths", "args"), [("", ""), ("my data.csv\n", "--target price --exclude 'bas*' --ignore \"trace-rank\"")]
+    ("paths", "args"),
+    [("", ""), ("*.csv", ""), ("my data.csv\n", "--target price --exclude 'bas*' --ignore \"trace-rank\"")],
 )
 def test_the_action_script(checkout, homes, config, folder, paths, args):
     homes("my data.csv", batch=7)
