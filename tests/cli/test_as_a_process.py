@@ -97,7 +97,8 @@ def test_a_closed_pipe_ends_quietly(process, homes):
 
 @pytest.mark.parametrize("count", [1, 16])
 def test_ctrl_c_ends_quietly(homes, install, count):
-    install(RULE.format("print('judging', flush=True); time.sleep(60)"))
+    # Short sleeps, because a signal that comes just before a long one does not end it
+    install(RULE.format("print('judging', flush=True); [time.sleep(0.01) for _ in range(6000)]"))
     for number in range(count):
         homes(f"{number}.csv")
     command = ["regcheck", "lint", *os.listdir(), "--output", "out.txt"]
