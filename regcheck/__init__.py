@@ -6,6 +6,10 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from regcheck.algebra.projection import Projection as Projection
+    from regcheck.algebra.projection import Verification as Verification
+    from regcheck.algebra.projection import projection as projection
+    from regcheck.algebra.projection import verify_projection as verify_projection
     from regcheck.api import lint as lint
     from regcheck.api import stats as stats
     from regcheck.check import Check as Check
@@ -19,6 +23,8 @@ if TYPE_CHECKING:
     from regcheck.finding import Severity as Severity
     from regcheck.fit import Fit as Fit
     from regcheck.hookspecs import hookimpl as hookimpl
+    from regcheck.model import Model as Model
+    from regcheck.report import FindingsError as FindingsError
     from regcheck.report import Report as Report
     from regcheck.rows import Rows as Rows
     from regcheck.screen.group import Group as Group
@@ -28,6 +34,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that `regcheck --help` does not wait for NumPy.
 _PUBLIC = {
+    "algebra.projection": ["Projection", "Verification", "projection", "verify_projection"],
     "api": ["lint", "stats"],
     "check": ["Check", "RowCheck", "Rule"],
     "design.layout": ["Block", "Design"],
@@ -36,7 +43,8 @@ _PUBLIC = {
     "finding": ["Finding", "Severity"],
     "fit": ["Fit"],
     "hookspecs": ["hookimpl"],
-    "report": ["Report"],
+    "model": ["Model"],
+    "report": ["FindingsError", "Report"],
     "rows": ["Rows"],
     "screen.group": ["Group"],
     "screen.suspects": ["Sign"],

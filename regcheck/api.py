@@ -3,20 +3,57 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, Literal, TypedDict, Unpack
 
-from regcheck.config import options_from
+from numpy.typing import ArrayLike
+
+from regcheck.arguments import prepare
 from regcheck.figures import Stats, table_stats
+from regcheck.finding import Severity
 from regcheck.report import Report
 from regcheck.run import lint_table
 
 
-def lint(table: Any, **options: Any) -> Report:
-    """Lint a DataFrame, an array, an Arrow stream or a file."""
+class StatsKeywords(TypedDict, total=False):
+    target: Hashable | ArrayLike | None  # a column's label, or one number for each row
+    weights: Hashable | ArrayLike | None
+    predictions: Hashable | ArrayLike | None
+    features: Iterable[Hashable] | None  # labels and globs, like exclude and categorical
+    exclude: Iterable[Hashable] | None
+    categorical: Iterable[Hashable] | None
+    no_intercept: bool
+    holdout: bool
+    reported_r2: float | str | None  # as text, its digits say how exact it is
+    ridge: float | Literal["auto"] | None
+    huber: bool
+    against: Any  # the training table, or (X, y)
+    encoding: str | None
+    delimiter: str | None
+    decimal: str | None
+    sheet: str | None
+    scheduler: str | None
+
+
+class LintKeywords(StatsKeywords, total=False):
+    select: Iterable[str] | None
+    ignore: Iterable[str] | None
+    rules: Mapping[str, Any] | None  # by rule: its options, a severity, or False for off
+    fail_on: Severity | Literal["note", "warning", "error"]
+
+
+def lint(table: Any, *, model: Any = None, **options: Unpack[LintKeywords]) -> Report:
+    """Lint a DataFrame, an array, a dict of columns, an Arrow stream or a file, which is never changed.
+
+    The keywords are the command's options; `.regcheck.yml` is not read. `model` is a fitted scikit-learn
+    regressor or statsmodels result to audit. Raises `RegcheckError` where the command would exit with 2.
+    """
     path = os.fspath(table) if isinstance(table, str | os.PathLike) else f"<{type(table).__name__}>"
-    return lint_table(table, options_from(options), path=path)
+    source, settled, facts = prepare(table, options, model)
+    return lint_table(source, settled, path=path, model=facts)
 
 
-def stats(table: Any, **options: Any) -> Stats:
-    """The numbers behind the findings."""
-    return table_stats(table, options_from(options))
+def stats(table: Any, **options: Unpack[StatsKeywords]) -> Stats:
+    """The numbers behind the findings, for anything that `lint` takes."""
+    source, settled, _ = prepare(table, options)
+    return table_stats(source, settled)

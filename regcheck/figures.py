@@ -9,18 +9,19 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from regcheck.algebra import Floats, Integers, huber
+from regcheck.algebra import Floats
 from regcheck.algebra.inflation import log_gvif
 from regcheck.algebra.residuals import ResidualSums
-from regcheck.errors import RegcheckError
+from regcheck.coefficients import INTERCEPT, Coefficients
 from regcheck.executors import Progress
 from regcheck.finding import plain
 from regcheck.fit import Fit
 from regcheck.options import Options
+from regcheck.robust import huber_fit
 from regcheck.rows import Rows
 from regcheck.run import with_fit
 
-INTERCEPT = "(intercept)"
+RESOLVED = 1e-6  # of the largest eigenvalue; above it, cross-products keep ten digits
 ByName = dict[str, float | None]
 
 
@@ -78,14 +79,14 @@ def _stats(per_row: BinaryIO | None, fit: Fit) -> Stats:
 
 
 def _regression(fit: Fit) -> dict[str, Any]:
-    solution = fit.solution
+    solution, coefficients = fit.solution, Coefficients(fit)
     variance = solution.noise_variance * solution.weight / solution.count
     figures: dict[str, Any] = {
         "r2": fit.r2,
         "adjusted_r2": fit.adjusted_r2,
         "sigma": math.sqrt(variance) * solution.target_scale,
-        "coefficients": _coefficients(fit, solution.slopes),
-        "standard_errors": _standard_errors(fit),
+        "coefficients": coefficients.of(solution.slopes),
+        "standard_errors": coefficients.standard_errors(),
     }
     if solution.residual_df:
         press, sums = fit.scan(_press_and_sums)
@@ -94,44 +95,16 @@ def _regression(fit: Fit) -> dict[str, Any]:
             figures["breusch_pagan_p"], figures["reset_p"] = sums.breusch_pagan(solution).p, sums.reset(solution).p
             figures["durbin_watson"], figures["kurtosis"] = sums.durbin_watson(), sums.kurtosis(solution)
     if (penalty := fit.penalty) is not None:
-        coefficients = _coefficients(fit, fit.ridge.slopes(penalty), all_identified=penalty > 0)
-        figures["ridge"] = {"lambda": penalty, "trace": fit.ridge.trace(penalty), "coefficients": coefficients}
+        shrunk = coefficients.of(fit.ridge.slopes(penalty), all_identified=penalty > 0)
+        figures["ridge"] = {"lambda": penalty, "trace": fit.ridge.trace(penalty), "coefficients": shrunk}
     if fit.options.huber:
-        figures["huber"] = _huber(fit)
+        huber = huber_fit(fit)
+        figures["huber"] = {"coefficients": coefficients.of(huber.slopes, huber.level), "scale": huber.scale}
     return figures
 
 
 def _press_and_sums(rows: Rows) -> tuple[float, ResidualSums]:
     return rows.press, rows.residual_sums
-
-
-def _coefficients(fit: Fit, slopes: Floats, level: float = 0, all_identified: bool = False) -> ByName:
-    intercept, coefficients = fit.solution.unscaled(slopes)
-    return _named(fit, intercept + level * fit.solution.target_scale, coefficients, all_identified)
-
-
-def _standard_errors(fit: Fit) -> ByName:
-    solution, features = fit.solution, fit.design.features
-    scale, error = (
-        solution.scaling.scale[:features],
-        math.sqrt(solution.noise_variance / solution.count) * solution.target_scale,
-    )
-    offset = solution.whitener @ (solution.scaling.centre[:features] / scale)
-    return _named(fit, error * math.sqrt(1 + offset @ offset), error * np.sqrt(np.diag(solution.inverse)) / scale)
-
-
-def _named(fit: Fit, intercept: float, values: Floats, all_identified: bool = False) -> ByName:
-    """Beside an absorbed category there is no intercept, and its levels' effects are not listed."""
-    solution, features = fit.solution, fit.design.features
-    named: ByName = dict(
-        zip(fit.design.labels, np.where(solution.identified | all_identified, values, np.nan), strict=False)
-    )
-    if not fit.design.intercept or fit.design.absorbed:
-        return named
-    offset = (solution.scaling.centre / solution.scaling.scale)[:features] * ~solution.identified
-    outside = offset - solution.vectors @ (solution.vectors.T @ offset)
-    is_free = np.linalg.norm(outside * ~solution.identified) <= abs(offset) @ solution.null_tolerance
-    return {INTERCEPT: intercept if is_free or all_identified else None} | named
 
 
 def _collinearity(fit: Fit) -> dict[str, Any]:
@@ -177,53 +150,25 @@ def _belsley(fit: Fit) -> dict[str, Any]:
     if design.intercept and not design.absorbed:
         offset = (solution.scaling.centre / solution.scaling.scale)[: design.features]
         labels, matrix = [INTERCEPT, *labels], np.block([[np.ones(1), offset], [np.zeros((len(matrix), 1)), matrix]])
-    lengths = np.linalg.norm(matrix, axis=0)
-    _, singular, right = np.linalg.svd(matrix / np.where(lengths > 0, lengths, 1), full_matrices=False)
-    parts = (right.T / singular) ** 2
-    undefined = [None] * (len(labels) - len(singular))
+    largest = abs(matrix).max(axis=0, initial=0)
+    matrix = matrix / np.where(largest > 0, largest, 1)
+    singular, vectors = _decomposed(matrix / np.where(largest > 0, np.linalg.norm(matrix, axis=0), 1))
+    parts = (vectors / singular) ** 2
     proportions = parts / parts.sum(axis=1, keepdims=True)
-    if undefined:  # an exact dependency takes all of the variance of its columns
+    if missing := len(labels) - len(singular):  # an exact dependency takes all of the variance of its columns
         proportions[len(labels) - design.features :][~solution.identified] = np.nan
+    proportions = np.pad(proportions, ((0, 0), (0, missing)), constant_values=np.nan)
     return {
-        "condition_indices": [*(singular[:1] / singular), *undefined],
-        "variance_proportions": {label: plain(row) + undefined for label, row in zip(labels, proportions, strict=True)},
+        "condition_indices": np.pad(singular[:1] / singular, (0, missing), constant_values=np.nan),
+        "variance_proportions": dict(zip(labels, proportions, strict=True)),
     }
 
 
-def _huber(fit: Fit) -> dict[str, Any]:
-    solution = fit.solution
-    try:
-        if not solution.residual_df or solution.is_exact:
-            raise huber.NoScale
-        estimate = huber.iterate(len(solution.singular) + 1, lambda estimate: fit.scan(partial(_huber_step, estimate)))
-    except huber.NoScale:
-        raise RegcheckError(
-            "Huber's scale collapses to zero, because more than half of the rows lie exactly on one plane; "
-            "there is no robust fit to give, so leave out --huber"
-        ) from None
-    if estimate is None:
-        raise RegcheckError(
-            f"Huber's fit did not settle in {huber.MOST_STEPS} steps, as when its scale collapses to zero"
-        )
-    sigma = math.sqrt(solution.noise_variance)
-    slopes = solution.slopes + sigma * estimate.change[:-1] @ solution.whitener
-    scale = (
-        estimate.median
-        / huber.MAD_PER_SIGMA
-        * sigma
-        * math.sqrt(solution.weight / solution.count)
-        * solution.target_scale
-    )
-    return {"coefficients": _coefficients(fit, slopes, sigma * estimate.change[-1]), "scale": scale}
-
-
-def _huber_step(estimate: huber.Estimate, rows: Rows) -> huber.Step:
-    solution, root = rows.solution, np.sqrt(rows.weights)
-    features = rows.standard[: solution.features]
-    moved = (estimate.change[:-1] @ solution.whitener) @ features + estimate.change[-1]
-
-    def basis_of(chosen: Integers) -> Floats:
-        constant = np.full(len(chosen), float(rows.design.intercept))
-        return np.vstack([solution.whitener @ features.take(chosen, axis=1), constant]) * root[chosen]
-
-    return huber.Step.of(estimate, rows.scaled_residual - root * moved, basis_of, solution.count)
+def _decomposed(matrix: Floats) -> tuple[Floats, Floats]:
+    """Singular values and right vectors; from the cross-products, at a third of the work, where those suffice."""
+    if len(matrix) == matrix.shape[1] > 100:
+        values, vectors = np.linalg.eigh(matrix.T @ matrix)
+        if values[0] > RESOLVED * values[-1]:
+            return np.sqrt(values[::-1]), vectors[:, ::-1]
+    _, singular, right = np.linalg.svd(matrix, full_matrices=False)
+    return singular, right.T

@@ -4,6 +4,7 @@ from operator import attrgetter
 import numpy as np
 
 from regcheck import Check, Finding, Fit
+from regcheck_checks._audit import own_model, reported_r2
 from regcheck_checks._words import counted, r_squared
 
 NOTICEABLE, LARGE = 0.1, 0.3  # differences of R²
@@ -17,7 +18,9 @@ class R2Inflated(Check):
     - `few-rows`: R² is 0.1 above the adjusted R² (note), or 0.3 above and more than twice it (warning). The finding
       gives the leave-one-out R² too.
     - `uncentred`: with no constant in the model, R and statsmodels measure the target from zero. A note when that
-      adds 0.1; a warning when it adds 0.3, or when it is the figure in `--reported-r2`.
+      adds 0.1; a warning when it adds 0.3, or when it is the figure in `--reported-r2` or the model's own.
+
+    With `--ridge`, or a `model=` that is not least squares on these rows, the first two are notes.
 
     **Why it matters.** The figure promises a fit that new rows will not show.
 
@@ -37,11 +40,13 @@ class R2Inflated(Check):
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
         solution, rows = fit.solution, counted(fit.summary.count, "row")
-        penalised = fit.options.ridge not in (None, 0)
+        is_other_model = fit.model is not None and not own_model(fit)
+        penalised = fit.options.ridge not in (None, 0) or is_other_model
         if not solution.residual_df:
+            columns = counted(fit.design.width, "design column")
             yield self.finding(
                 "note" if penalised else "error",
-                f"{rows} cannot check {counted(fit.design.width, 'design column')}: any target would be fitted perfectly",
+                f"{rows} cannot check {columns}: any target would be fitted perfectly",
                 "Least squares gives R² = 1 even for noise. Collect more rows, use fewer features, or fit ridge.",
                 cause="no-residual-df",
             )
@@ -49,21 +54,25 @@ class R2Inflated(Check):
         if (gap := fit.r2 - fit.adjusted_r2) >= NOTICEABLE:
             held_out = 1 - fit.scan(attrgetter("press")) / solution.count / fit.total
             also = f" and {r_squared(held_out)} on rows left out one at a time" if np.isfinite(held_out) else ""
+            is_large = gap >= LARGE and fit.r2 > 2 * fit.adjusted_r2
             yield self.finding(
-                "warning" if gap >= LARGE and fit.r2 > 2 * fit.adjusted_r2 and not penalised else "note",
+                "warning" if is_large and not (penalised or fit.options.holdout) else "note",
                 f"R² is {r_squared(fit.r2)}, but {r_squared(fit.adjusted_r2)} when adjusted{also}",
-                f"{rows} are few for {solution.rank} coefficients, so the fit follows noise. Use fewer features, or ridge.",
+                f"{rows} are few for {solution.rank} coefficients, so the fit follows noise. "
+                "Use fewer features, or ridge.",
                 cause="few-rows",
                 data={"r2": fit.r2, "adjusted_r2": fit.adjusted_r2, "leave_one_out_r2": held_out},
             )
         centred = 1 - solution.unexplained / fit.centred_total
         if not fit.spans_constant and fit.r2 - centred >= NOTICEABLE:
-            reported = float(fit.options.reported_r2 or "nan")
-            is_reported = abs(reported - fit.r2) < abs(reported - centred)
+            reported = reported_r2(fit)
+            is_reported = reported and abs(float(reported) - fit.r2) < abs(float(reported) - centred)
+            is_likely = not (reported or fit.model) and fit.r2 - centred >= LARGE
             yield self.finding(
-                "warning" if is_reported or (np.isnan(reported) and fit.r2 - centred >= LARGE) else "note",
+                "warning" if is_reported or is_likely else "note",
                 f"without an intercept R² is {r_squared(fit.r2)} from zero, but {r_squared(centred)} from the mean",
-                "R and statsmodels report the first, which counts the target's mean as explained. Report the second.",
+                "R and statsmodels report the first, which counts the target's mean as explained. "
+                "Report the second, or add the constant.",
                 cause="uncentred",
                 data={"r2": fit.r2, "centred_r2": centred},
             )

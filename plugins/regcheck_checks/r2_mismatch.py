@@ -7,12 +7,13 @@ import numpy as np
 from regcheck import Check, Finding, Fit, Rows
 from regcheck.algebra.predictions import Vector, rounding_of
 from regcheck.algebra.summary import Summary
+from regcheck_checks._audit import own_model, reads_every_feature, reported_r2
 
 FINEST = 1e-6  # float32 arithmetic blurs the digits past this
 FORMULAS = {
     "adjusted": "is the adjusted R²",
     "ddof": "divides one sum of squares by n and the other by n − 1",
-    "adjusted-by-columns": "is an adjusted R² with degrees of freedom from the column count, not the rank",
+    "adjusted-by-columns": "is an adjusted R² with degrees of freedom from a count of columns, not the rank",
     "swapped": "has the target and the predictions swapped",
     "squared-correlation": "is the squared correlation, which forgives bias and scale",
     "uncentred": "measures the target from zero, not from its mean",
@@ -27,7 +28,7 @@ class Squares:
 
     error: float
     total: float  # about the target's mean
-    raw: float  # of the target, about zero
+    mean: float  # of the target; not squared
     predicted: float  # the predictions' variance
     bias: float  # the squared difference of the two means
 
@@ -50,7 +51,7 @@ class Squares:
                 (fit.summary.centre / solution.scaling.scale)[:features] @ solution.whitener.T @ predicted.features
             )
             variance, bias = predicted.square - fitted_mean**2, (fitted_mean - mean) ** 2
-        return cls(error, total, total + mean**2, variance, bias)
+        return cls(error, total, mean, variance, bias)
 
     @property
     def r2(self) -> float:
@@ -67,7 +68,8 @@ class R2Mismatch(Check):
     `--reported-r2` is compared at the digits that it gives. The rule then tries the usual wrong formulas, and
     names the one that matches as the `cause`: `ddof`, `sum-vs-mean`, `swapped`, `squared-correlation`,
     `uncentred`, `adjusted` (only a note), `adjusted-by-columns`, `weighting`, or `unknown`. For a model with no
-    constant, both the centred and the uncentred R² pass here; `r2-inflated` judges the second.
+    constant, both the centred and the uncentred R² pass here; `r2-inflated` judges the second. A statsmodels
+    result given as `model=` is held to its own R² and residual degrees of freedom.
 
     **Why it matters.** The figure that people act on is wrong, usually in the model's favour.
 
@@ -79,15 +81,19 @@ class R2Mismatch(Check):
     """
 
     name = "r2-mismatch"
-    needs = ("target", "reported_r2")
+    needs = ("target",)
     as_stored = True
-    needs_spare_rows = True
 
     def skip_reason(self, fit: Fit) -> str | None:
-        return super().skip_reason(fit) or ("the target is constant" if np.isnan(fit.centred_total) else None)
+        if not reported_r2(fit):
+            return f"needs {'' if fit.design.target else '--target and '}--reported-r2"
+        if not (fit.solution.residual_df or fit.options.predictions or fit.penalty):
+            return "the fit has no residual degrees of freedom"
+        return "the target is constant" if np.isnan(fit.centred_total) else None
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
-        text, squares = str(fit.options.reported_r2), Squares.of(fit)
+        yield from self._degrees_of_freedom(fit)
+        text, squares = str(reported_r2(fit)), Squares.of(fit)
         reported, digits = float(text), max(0, -int(Decimal(text).as_tuple().exponent))
         digits = max(digits, 2) if reported in (0, 1) else digits  # as Python prints a perfect or a null score
         tolerance = max(10.0**-digits / 2, FINEST) + 1e-12
@@ -98,26 +104,27 @@ class R2Mismatch(Check):
         if min(abs(reported - right), abs(reported - squares.r2)) <= tolerance:
             return
         candidates = _wrong_formulas(fit, squares)
-        cause = next(
-            (cause for cause, value in candidates if abs(value - reported) <= tolerance * max(1, abs(value))), "unknown"
-        )
-        shown = f"{right:.{min(max(digits, 2), 8)}f}"
-        message = f"the reported R² {text} should be {shown}" + (f": it {FORMULAS[cause]}" if cause in FORMULAS else "")
+        matches = [
+            (max(abs(value - reported), 10.0**-digits / 2 + 1e-12), order, cause)
+            for order, (cause, value) in enumerate(candidates)
+            if np.isfinite(value) and abs(value - reported) <= tolerance * max(1, abs(value))
+        ]
+        cause, digits = min(matches)[2] if matches else "unknown", min(max(digits, 2), 8)
+        message = f"the reported R² {text} should be {right:.{digits}f}"
+        message += f": it {FORMULAS[cause]}" if matches else ""
         remedy = "Use 1 − Σ(y − ŷ)² / Σ(y − ȳ)²."
         if cause == "adjusted":
-            message, remedy = (
-                f"the reported R² {text} is the adjusted R²; the plain one is {shown}",
-                "Say which one you report.",
-            )
+            message = f"the reported R² {text} is the adjusted R²; the plain one is {right:.{digits}f}"
+            remedy = "Say which one you report."
         elif cause == "adjusted-by-columns":
-            remedy = f"With rank {fit.solution.rank} of {fit.design.width}, the adjusted R² is {candidates[0][1]:.{max(digits, 2)}f}."
+            rank = f"{fit.solution.rank} of {fit.design.width}"
+            remedy = f"With rank {rank}, the adjusted R² is {candidates[0][1]:.{digits}f}."
         elif cause == "unknown":
             remedy = "No usual wrong formula gives it: check that it comes from these rows and columns."
         if abs(squares.total - squares.predicted - squares.bias - squares.error) > max(tolerance, 1e-4) * squares.total:
             remedy += " Here SST ≠ SSR + SSE, so formulas that agree for least squares with an intercept do not."
-        severity = "note" if cause == "adjusted" else "error"
         yield self.finding(
-            severity,
+            "note" if cause == "adjusted" else "error",
             message,
             remedy,
             columns=[str(fit.design.target)],
@@ -125,25 +132,47 @@ class R2Mismatch(Check):
             data={"reported": reported, "r2": right},
         )
 
+    def _degrees_of_freedom(self, fit: Fit) -> Iterator[Finding]:
+        """A wrong rank is for trace-rank to report, which leaves a wrong count of rows."""
+        model, right = own_model(fit), fit.solution.residual_df
+        if not (model and model.residual_df and model.rank == fit.solution.rank and reads_every_feature(model, fit)):
+            return
+        if model.residual_df != right:
+            yield self.finding(
+                "error" if abs((model.adjusted_r2 or 0) - fit.adjusted_r2) >= 0.001 else "warning",
+                f"{model.name} counts {model.residual_df:,} residual degrees of freedom where there are {right:,}",
+                "Rows of weight zero are no observations, so its standard errors are too small and its adjusted R² "
+                f"should be {fit.adjusted_r2:.4f}. Drop those rows before fitting.",
+                columns=[str(fit.options.weights or fit.design.target)],
+                cause="ddof",
+                identity="model",
+                data={"reported": model.adjusted_r2, "adjusted_r2": fit.adjusted_r2},
+            )
+
 
 def _wrong_formulas(fit: Fit, squares: Squares) -> list[tuple[str, float]]:
-    count, lost = fit.summary.count, np.float64(squares.error) / squares.total
-    adjustable = squares.error / fit.total * (count - fit.spans_constant)
-    found = [
+    """The likelier and the more harmless first."""
+    count, error = np.float64(fit.summary.count), np.float64(squares.error)
+    lost, adjustable = error / squares.total, error / fit.total * (count - fit.spans_constant)
+    found: list[tuple[str, float]] = [
         ("adjusted", 1 - adjustable / fit.solution.residual_df),
         ("ddof", 1 - lost * (count - 1) / count),
         ("ddof", 1 - lost * count / (count - 1)),
-        ("adjusted-by-columns", 1 - adjustable / np.float64(count - fit.design.width)),
-        ("swapped", 1 - squares.error / np.float64(squares.predicted)),
+        ("adjusted-by-columns", 1 - adjustable / (count - fit.design.width)),
+        ("swapped", 1 - error / squares.predicted),
         ("squared-correlation", squares.covariance**2 / squares.total / np.float64(squares.predicted)),
-        ("uncentred", 1 - squares.error / squares.raw),
+        ("uncentred", 1 - error / (squares.total + squares.mean**2)),
     ]
     if fit.options.weights:
         summary = fit.scan(_unweighted)
         plain_error, variances = summary.centre[0] ** 2 + summary.spread[0] ** 2, summary.spread**2
-        found += [("weighting", 1 - plain_error / variances[1]), ("weighting", 1 - plain_error / squares.total)]
-        found += [("weighting", 1 - squares.error / variance) for variance in variances[1:]]
-    return found + [("sum-vs-mean", 1 - lost * factor) for factor in (count, count - 1, 1 / count, 1 / (count - 1))]
+        about_plain_mean = squares.total + (summary.centre[1] - squares.mean) ** 2
+        found += [("weighting", 1 - plain_error / total) for total in (variances[1], squares.total)]
+        found += [("weighting", 1 - error / total) for total in (*variances[1:], about_plain_mean)]
+        found += [("weighting", 1 - error * fit.solution.weight / count / variances[1])]
+    found += [("sum-vs-mean", 1 - lost * factor) for factor in (count, count - 1, 1 / count, 1 / (count - 1))]
+    miscounts = fit.design.width + 1, len(fit.design.roles.features) + 1  # the intercept twice; a category once
+    return found + [("adjusted-by-columns", 1 - adjustable / (count - width)) for width in miscounts]
 
 
 def _unweighted(rows: Rows) -> Summary:

@@ -1,12 +1,14 @@
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 
-from regcheck import Check, Finding, Fit
+from regcheck import Check, Finding, Fit, Model
 from regcheck.algebra import EPSILON
 from regcheck.algebra.dependencies import best_basis
-from regcheck.algebra.solvers import Replay, Stored
+from regcheck.algebra.solvers import HIGHEST_CUTOFF, Replay, Stored
+from regcheck_checks._audit import Audit, least_squares_model, own_model, reads_every_feature
 from regcheck_checks._words import listing, number, r_squared
 
 Solver = Literal["scikit-learn", "numpy", "statsmodels", "inverse", "inverse-float32"]
@@ -17,6 +19,7 @@ NAMES = {
     "inverse": "the textbook inverse of XᵀX",
     "inverse-float32": "the textbook inverse of XᵀX in float32",
 }
+STANDARDISE, ORTHOGONALISE = "Standardise the columns.", "Drop or orthogonalise these columns."
 
 
 class TraceRank(Check):
@@ -31,7 +34,8 @@ class TraceRank(Check):
       they depend on how each sum rounds.
 
     The finding is a warning when R² falls by `min-r2-loss`, and else a note. Set `standardised` if you scale the
-    columns before fitting. This is the one rule whose verdict depends on units.
+    columns before fitting. This is the one rule whose verdict depends on units. With a Python `model=`, no
+    solver is replayed: the rule compares the rank that the model itself states.
 
     **Why it matters.** The solver gives no warning. It returns a worse model, in which columns with small units
     have coefficients near zero.
@@ -49,59 +53,88 @@ class TraceRank(Check):
     min_r2_loss: float = 0.01
 
     def skip_reason(self, fit: Fit) -> str | None:
-        if fit.design.absorbed:
-            return f"{fit.design.absorbed} is absorbed, and these solvers would need its dummy columns"
         if fit.options.ridge not in (None, 0):
             return "a ridge solver drops no direction"
+        if fit.model and not _states_rank(fit):
+            return f"{fit.model.name} states no rank for these columns, and other solvers are not its concern"
+        if fit.design.absorbed:
+            return f"{fit.design.absorbed} is absorbed, and these solvers would need its dummy columns"
         return super().skip_reason(fit)
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
-        replays = {solver: replay for solver in self.solvers if (replay := self._replay(fit, solver))}
+        if fit.model:
+            yield from self._audit(fit, fit.model)
+            return
+        stored = Stored(fit.solution, self.standardised)
+        replays = {solver: replay for solver in self.solvers if (replay := _replay(fit, solver, stored))}
         if not replays:
             return
         solver = max(replays, key=lambda name: round(replays[name].loss, 9))
-        worst, design = replays[solver], fit.design
-        columns = design.sources_of(worst.lost)
-        loss = worst.loss / fit.total if design.target else np.nan
-        effect = f"Its hat matrix has trace {number(worst.trace, 4)} where the rank is {fit.solution.rank}"
+        verb = "ignore" if replays[solver].whole else "lose a direction of"
+        verb = "lose its accuracy on" if solver.startswith("inverse") else verb
+        others = listing(NAMES[name] for name in replays if name != solver)
+        remedy = ORTHOGONALISE if _replay(fit, solver, Stored(fit.solution, standardised=True)) else STANDARDISE
+        remedy = f"The same goes for {others}. {remedy}" if others else remedy
+        yield self._report(fit, f"{NAMES[solver]} would {verb}", remedy, solver, replays)
+
+    def explains(self, mine: Finding, other: Finding) -> bool:
+        """A model that fits rounding noise is no projection, and its R² shows it."""
+        return mine.cause == "excess" and other.rule == "residual-orthogonality" and other.cause == "unknown"
+
+    def _audit(self, fit: Fit, model: Model) -> Iterator[Finding]:
+        lost, is_own = fit.solution.rank - (model.rank or 0), own_model(fit) is not None
+        stored = Stored(fit.solution, model.standardised)
+        if lost < 0 and is_own:
+            yield self.finding(
+                "warning",
+                f"{model.name} counts a rank of {model.rank} where the table has {fit.solution.rank}",
+                "It fits rounding noise as a feature, so its coefficients and degrees of freedom are wrong. "
+                "Drop the redundant columns.",
+                columns=fit.design.sources_of(np.flatnonzero(~fit.solution.identified)),
+                cause="excess",
+                data={"rank": fit.solution.rank, "solvers": {model.name: {"trace": model.rank, "r2_loss": None}}},
+            )
+        # On other rows, a lower rank may be the training data's own.
+        elif (is_own or stored.truncated(HIGHEST_CUTOFF, model.centres)) and (
+            replay := stored.without(lost, model.centres)
+        ):
+            if is_own:
+                audit = Audit(fit)
+                replay = replace(replay, loss=(fit.r2 - audit.r2(audit.predicted)) * fit.total)
+            claim = f"{model.name} {'ignores' if replay.whole else 'loses a direction of'}"
+            remedy = ORTHOGONALISE if model.standardised else STANDARDISE
+            yield self._report(fit, claim, remedy, model.name, {model.name: replay})
+
+    def _report(self, fit: Fit, claim: str, remedy: str, worst: str, replays: Mapping[Any, Replay]) -> Finding:
+        losses = {name: replay.loss / fit.total if fit.design.target else np.nan for name, replay in replays.items()}
+        columns, loss = fit.design.sources_of(replays[worst].lost), losses[worst]
+        effect = f"Its hat matrix has trace {number(replays[worst].trace, 4)} where the rank is {fit.solution.rank}"
         if loss >= 0.005:
             effect += f", so R² falls from {r_squared(fit.r2)} to {r_squared(fit.r2 - loss)}"
-        elif design.target:
+        elif loss < 0.005:
             effect += ", which costs almost no R²"
-        verb = (
-            "lose its accuracy on"
-            if solver.startswith("inverse")
-            else "ignore"
-            if worst.whole
-            else "lose a direction of"
-        )
-        others = (
-            f" {listing(NAMES[name] for name in replays if name != solver)} would fail too." if len(replays) > 1 else ""
-        )
-        scaling_helps = not self.standardised and not self._replay(fit, solver, standardised=True)
-        yield self.finding(
+        solvers = {name: {"trace": replay.trace, "r2_loss": losses[name]} for name, replay in replays.items()}
+        return self.finding(
             "warning" if loss >= self.min_r2_loss else "note",
-            f"{NAMES[solver]} would {verb} {listing(columns)}",
-            f"{effect}.{others} {'Standardise the columns.' if scaling_helps else 'Drop or orthogonalise these columns.'}",
+            f"{claim} {listing(columns)}",
+            f"{effect}. {remedy}",
             columns=columns,
-            data={
-                "rank": fit.solution.rank,
-                "solvers": {
-                    name: {"trace": r.trace, "r2_loss": r.loss / fit.total if design.target else None}
-                    for name, r in replays.items()
-                },
-            },
+            data={"rank": fit.solution.rank, "solvers": solvers},
         )
 
-    def _replay(self, fit: Fit, solver: Solver, standardised: bool = False) -> Replay | None:
-        stored = Stored(fit.solution, standardised or self.standardised)
-        match solver:
-            case "scikit-learn":
-                return stored.truncated(1e-6, centres=True)
-            case "numpy":
-                return stored.truncated(EPSILON * max(fit.summary.count, fit.design.width), centres=False)
-            case "statsmodels":
-                return stored.truncated(1e-15, centres=False)
-        return stored.inverted(
-            np.float64 if solver == "inverse" else np.float32, best_basis(fit.solution, fit.design.sources)
-        )
+
+def _states_rank(fit: Fit) -> bool:
+    model = least_squares_model(fit)
+    return model is not None and model.rank is not None and reads_every_feature(model, fit)
+
+
+def _replay(fit: Fit, solver: Solver, stored: Stored) -> Replay | None:
+    match solver:
+        case "scikit-learn":
+            return stored.truncated(1e-6, centres=True)
+        case "numpy":
+            return stored.truncated(EPSILON * max(fit.summary.count, fit.design.width), centres=False)
+        case "statsmodels":
+            return stored.truncated(1e-15, centres=False)
+    basis = best_basis(fit.solution, fit.design.sources)
+    return stored.inverted(np.float64 if solver == "inverse" else np.float32, basis)

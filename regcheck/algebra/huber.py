@@ -1,4 +1,4 @@
-"""Huber's M-estimate by reweighted least squares, one pass for each step, as R's MASS::rlm defines it."""
+"""Huber's M-estimate as R's MASS::rlm defines it, by damped Newton steps of one pass each."""
 
 from __future__ import annotations
 
@@ -11,20 +11,17 @@ from regcheck.algebra import Floats, Integers
 
 TUNING = 1.345
 MAD_PER_SIGMA = 0.6745
+CUT = TUNING / MAD_PER_SIGMA  # in medians; a residual beyond it loses weight
 CONVERGED = 1e-7  # a step's change of the fit and of the scale, as a share of the scale
-COLLAPSED = 1e-9  # a scale this far below least squares' is zero
-MOST_STEPS = 500
-FINEST, REACH, BINS = 1e-9, 40, 8192  # the histogram of residuals is finest at the last median
-
-
-class NoScale(ArithmeticError):
-    """More than half of the rows lie exactly on one plane, so the residuals' median is zero."""
+MOST_STEPS, MOST_SETBACKS = 1000, 3
+FINEST, REACH, BINS = 1e-9, 26, 8192  # the histogram of residuals is finest at the last median
 
 
 @dataclass(frozen=True)
 class Estimate:
     change: Floats  # from least squares, in orthonormal coordinates of the design and units of its σ
     median: float  # of the absolute residuals
+    damping: float = 1  # 1 gives a step of reweighted least squares, which is safe, and 0 Newton's, which is fast
 
 
 @dataclass(frozen=True)
@@ -32,27 +29,32 @@ class Step:
     """Sums for one step. Only the rows that lose weight add to `lost`, so a step costs a fraction of a fit."""
 
     lost: Floats
-    pull: Floats
-    counts: Floats
+    near: Floats  # Σ residual · row, within the cut
+    far: Floats  # Σ sign · row, beyond it
+    counts: Integers
     sums: Floats
 
     @classmethod
-    def of(cls, estimate: Estimate, residual: Floats, basis_of: Callable[[Integers], Floats], count: int) -> Step:
-        """`residual` is from `estimate`; `basis_of` gives the orthonormal coordinates of some of all `count` rows."""
-        size = abs(residual)
-        far = np.flatnonzero(size > TUNING * estimate.median / MAD_PER_SIGMA)
-        lost = 1 - TUNING * estimate.median / MAD_PER_SIGMA / size[far]
-        basis = basis_of(far)
-        pull = basis @ (lost * residual[far]) / count
-        basis *= np.sqrt(lost / count)
-        position = np.arcsinh((size / estimate.median - 1) / FINEST).clip(-REACH, REACH) / REACH
+    def of(
+        cls,
+        estimate: Estimate,
+        residual: Floats,
+        basis_of: Callable[[Integers], Floats],
+        sum_of: Callable[[Floats], Floats],
+    ) -> Step:
+        """`basis_of` gives some rows' coordinates, and `sum_of` the sum of all of them times a number for each."""
+        size, cut = abs(residual), CUT * estimate.median
+        is_far = size > cut
+        basis = basis_of(np.flatnonzero(is_far))
+        far = basis @ np.sign(residual[is_far])
+        basis *= np.sqrt(1 - estimate.damping * cut / size[is_far])
+        position = np.arcsinh(np.log(size / estimate.median) / FINEST).clip(-REACH, REACH) / REACH
         bins = ((position + 1) * (BINS - 1) / 2).astype(np.intp)
-        return cls(
-            basis @ basis.T, pull, np.bincount(bins, minlength=BINS).astype(float), np.bincount(bins, size, BINS)
-        )
+        counts, sums = np.bincount(bins, minlength=BINS), np.bincount(bins, size, BINS).astype(float)
+        return cls(basis @ basis.T, sum_of(np.where(is_far, 0, residual)), far, counts, sums)
 
     def __add__(self, other: Step) -> Step:
-        return Step(self.lost + other.lost, self.pull + other.pull, self.counts + other.counts, self.sums + other.sums)
+        return Step(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def median(self) -> float:
         below = np.cumsum(self.counts)
@@ -60,17 +62,24 @@ class Step:
         return float(np.mean(self.sums[middle] / self.counts[middle]))
 
 
-def iterate(size: int, measure: Callable[[Estimate], Step]) -> Estimate | None:
-    """None if it does not settle. The least-squares residuals are orthogonal to the basis, which saves a sum."""
-    estimate = Estimate(np.zeros(size), MAD_PER_SIGMA)
+def iterate(start: Estimate, products: Floats, measure: Callable[[Estimate], Step], floor: float) -> Estimate | None:
+    """None if it does not settle. It stops at a median of `floor`, where rounding takes over.
+
+    `products` are the cross-products of all the measured rows' coordinates.
+    """
+    estimate, last, setbacks = start, np.inf, 0
     for _ in range(MOST_STEPS):
         step = measure(estimate)
-        move = np.linalg.lstsq(np.eye(size) - step.lost, -estimate.change - step.pull, rcond=None)[0]
         median = step.median()
-        if not median > COLLAPSED:
-            raise NoScale
-        settled = max(float(np.linalg.norm(move)), abs(median - estimate.median)) <= CONVERGED * median
-        estimate = Estimate(estimate.change + move, median)
-        if settled:
+        if not median > floor:
+            return Estimate(estimate.change, floor)
+        is_close = abs(median / estimate.median - 1) < 0.05  # so nearly the same rows lie beyond the new cut
+        pull = step.near + CUT * (median if is_close else estimate.median) * step.far
+        move = np.linalg.solve(products - step.lost + 1e-12 * np.trace(products) / len(pull) * np.eye(len(pull)), pull)
+        size = max(float(np.linalg.norm(move)), abs(median - estimate.median)) / median
+        setbacks += estimate.damping < 1 and size >= last
+        damping = max(estimate.damping / 4, 0.01) if is_close and size < last and setbacks < MOST_SETBACKS else 1
+        estimate, last = Estimate(estimate.change + move, median, damping), size
+        if size <= CONVERGED + 0.1 * floor / median:
             return estimate
     return None

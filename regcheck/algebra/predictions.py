@@ -9,6 +9,8 @@ import numpy as np
 from regcheck.algebra import Floats
 from regcheck.algebra.solution import Solution
 
+FLOAT32_DIGITS = 9  # a float32 written as text has no more
+
 
 @dataclass(frozen=True)
 class Vector:
@@ -46,18 +48,26 @@ class Vector:
 
 def rounding_of(values: Floats) -> float:
     """The root mean square of the most that rounding can have moved these numbers, judged by their digits."""
-    values = abs(values[values != 0])
+    spread, values = np.ptp(values / 2), abs(values[values != 0])
     if not len(values):
         return 0.0
     steps = [np.spacing(values)]
-    if np.array_equal(values.astype(np.float32), values):
-        steps.append(np.spacing(values.astype(np.float32)))
     leading = np.floor(np.log10(values))
-    for exponents in leading, np.full(len(values), leading.max()):  # significant digits, then decimal places
-        for digits in range(13):
-            step = 10 ** (exponents - digits)
-            if (abs(values / step - np.round(values / step)) <= 1e-15 * values / step).all():
-                steps.append(step)
-                break
+    digits = _digits(values, leading)
+    if np.array_equal(values.astype(np.float32), values) or (digits <= FLOAT32_DIGITS and leading.max() < 38):
+        steps.append(np.spacing(values.astype(np.float32)))
+    decimals = np.full(len(values), leading.max())
+    for step in 10 ** (leading - digits + 1), 10 ** (decimals - _digits(values, decimals) + 1):
+        if np.median(step) <= spread / 2:  # a few round values, such as a constant 100, are no rounding
+            steps.append(step)
     largest = np.max(steps, axis=0)
     return float(largest.max() * np.sqrt(np.mean((largest / largest.max()) ** 2)) / 2)
+
+
+def _digits(values: Floats, exponents: Floats) -> float:
+    """The fewest digits from these powers of ten that spell every value; infinite when it takes them all."""
+    for digits in range(1, 14):
+        counts = values / 10 ** (exponents - digits + 1)
+        if (abs(counts - np.round(counts)) <= 1e-15 * counts).all():
+            return digits
+    return np.inf

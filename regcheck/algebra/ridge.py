@@ -11,9 +11,10 @@ from regcheck.algebra.solution import Solution
 
 
 class Ridge:
-    def __init__(self, solution: Solution) -> None:
-        self.solution = solution
-        scale = solution.scaling.scale[: solution.features]
+    def __init__(self, solution: Solution, standardised: bool = False) -> None:
+        """`standardised` penalises the coefficients of columns scaled to unit variance instead."""
+        self.solution, self.standardised = solution, standardised
+        scale = np.ones(solution.features) if standardised else solution.scaling.scale[: solution.features]
         order = np.argsort(-scale)  # graded this way, small singular values keep their digits
         self._left, self._singular, right = np.linalg.svd((solution.factor * scale)[:, order], full_matrices=False)
         self._right = right[:, np.argsort(order)] * scale

@@ -9,6 +9,7 @@ import numpy as np
 from regcheck.algebra import Floats, Integers
 from regcheck.algebra.solution import Solution
 
+HIGHEST_CUTOFF = 1e-4  # that any solver is taken to have
 REPLAYS = 5  # of the textbook inverse, whose error depends on how each sum happens to round
 
 
@@ -18,6 +19,7 @@ class Replay:
     lost: Integers  # features that it would ignore
     whole: bool  # whether it loses each of them whole, or only a blend of them
     loss: float  # of fit, in the units of `Solution.unexplained`
+    along: Floats  # its fitted values, in the coordinates of `Solution.along`
 
 
 class Stored:
@@ -29,31 +31,42 @@ class Stored:
         self.intercept = len(scaling.level_weight) > 0
         self.scale = scaling.varies[:features] * (1.0 if standardised else scaling.scale[:features])
         self.centre = scaling.centre[:features] * (not standardised)
+        self._decompositions: dict[bool, tuple[Floats, Floats, Floats]] = {}
 
     def truncated(self, cutoff: float, centres: bool) -> Replay | None:
         """A solver that drops singular values below a share of the largest. None if it would drop none."""
-        centres = centres or not self.intercept
-        if self._is_safe(cutoff, centres):
+        if self._is_safe(cutoff, centres or not self.intercept):
             return None
-        matrix, target = self._system(centres)
-        order = np.argsort(-abs(matrix).max(axis=0))  # graded this way, small singular values keep their digits
-        left, singular, right = np.linalg.svd(matrix[:, order] / abs(matrix).max(), full_matrices=False)
-        dropped = singular <= cutoff * singular[0]
-        if not dropped.any():
+        singular = self._decomposed(centres)[1]
+        return self.without(int(np.count_nonzero(singular <= cutoff * singular[0])), centres)
+
+    def nearest(self, along: Floats, centres: bool) -> Replay | None:
+        """The solver, of those with a cut-off up to `HIGHEST_CUTOFF`, whose fitted values come nearest to these."""
+        if self._is_safe(HIGHEST_CUTOFF, centres or not self.intercept):
             return None
-        features = self.solution.features
-        ignored = np.sum((left[-len(self.solution.singular) :, dropped].T @ self.solution.factor) ** 2, axis=0)
-        if not (
-            whole := bool(ignored.max() >= 0.5)
-        ):  # no column is lost whole, so name those that make up the lost directions
-            ignored = np.sum(right[dropped][:, np.argsort(order)] ** 2, axis=0)[-features:] * (self.scale > 0)
-            ignored /= ignored.max()
-        loss = float(np.sum((left[:, dropped].T @ target) ** 2))
-        return Replay(self.solution.rank - int(dropped.sum()), np.flatnonzero(ignored >= 0.5), whole, loss)
+        (left, singular, _), target = self._decomposed(centres), self._system(centres)[1]
+        fits = np.cumsum(left * (target @ left), axis=1)[-len(along) :, ::-1]  # by the count of dropped directions
+        most = np.count_nonzero(singular <= HIGHEST_CUTOFF * singular[0])
+        return self.without(int(np.linalg.norm(fits[:, : most + 1] - along[:, None], axis=0).argmin()), centres)
+
+    def without(self, count: int, centres: bool) -> Replay | None:
+        """A solver that drops this many of the weakest directions."""
+        if count <= 0:
+            return None
+        solution, (left, _, right), target = self.solution, self._decomposed(centres), self._system(centres)[1]
+        dropped, rank = left[:, -count:], len(solution.singular)
+        ignored = np.sum((dropped[-rank:].T @ solution.factor) ** 2, axis=0)
+        whole = bool(ignored.max() >= 0.5)
+        if not whole:  # name the columns that make up the lost directions
+            ignored = np.sum(right[-count:, -solution.features :] ** 2, axis=0) * (self.scale > 0)
+            ignored = np.sqrt(ignored / ignored.max())
+        lost = dropped @ (dropped.T @ target)
+        along = (target - lost)[-rank:]
+        return Replay(solution.rank - count, np.flatnonzero(ignored >= 0.5), whole, float(lost @ lost), along)
 
     def inverted(self, dtype: type[np.floating], basis: Integers) -> Replay | None:
         """X(XᵀX)⁻¹Xᵀ in this float type. None if its trace stays within 0.01 of the rank."""
-        matrix, target = self._system(centres=not self.intercept)
+        matrix, target = self._system(centres=False)
         matrix = matrix[:, np.append(0, basis + 1) if self.intercept else basis]
         matrix = matrix / abs(matrix).max(axis=0)  # inversion does not care about the columns' units
         rng, drifts, losses = np.random.default_rng(0), [], []
@@ -69,16 +82,23 @@ class Stored:
         if abs(drift) <= 0.01:
             return None
         weakest = abs(np.linalg.svd(matrix / np.linalg.norm(matrix, axis=0))[2][-1, self.intercept :])
-        return Replay(
-            self.solution.rank + drift, basis[weakest >= 0.3 * weakest.max()], False, float(np.median(losses))
-        )
+        lost, along = basis[weakest >= 0.3 * weakest.max()], (hat @ target)[self.intercept :]
+        return Replay(self.solution.rank + drift, lost, False, float(np.median(losses)), along)
+
+    def _decomposed(self, centres: bool) -> tuple[Floats, Floats, Floats]:
+        if centres not in self._decompositions:
+            matrix = self._system(centres)[0]
+            order = np.argsort(-abs(matrix).max(axis=0))  # graded this way, small singular values keep their digits
+            left, singular, right = np.linalg.svd(matrix[:, order] / abs(matrix).max(), full_matrices=False)
+            self._decompositions[centres] = left, singular, right[:, np.argsort(order)]
+        return self._decompositions[centres]
 
     def _system(self, centres: bool) -> tuple[Floats, Floats]:
         """The design and the target, in an orthonormal basis of the design's span."""
         solution = self.solution
         matrix = solution.factor * self.scale
         target = solution.along[:, 0] if solution.along.size else np.zeros(len(matrix))
-        if centres:
+        if centres or not self.intercept:
             return matrix, target
         mean = solution.scaling.centre[solution.features] / solution.target_scale if solution.along.size else 0
         return np.block([[np.ones(1), self.centre], [np.zeros((len(matrix), 1)), matrix]]), np.append(mean, target)

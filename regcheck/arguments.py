@@ -1,0 +1,102 @@
+"""From Python's labels, arrays and fitted models to a table and its options."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from regcheck.config import options_from
+from regcheck.errors import RegcheckError
+from regcheck.joined import Joined
+from regcheck.model import Model
+from regcheck.options import Options
+from regcheck.readers import open_table
+from regcheck.readers.memory import _name
+
+ROLES = ("target", "weights", "predictions")
+LISTS = ("features", "exclude", "categorical")
+
+
+def prepare(table: Any, keywords: Mapping[str, Any], fitted: Any = None) -> tuple[Any, Options, Model | None]:
+    """The table is handed on untouched unless arrays or a model add columns to it."""
+    given = {key: value for key, value in keywords.items() if value is not None}
+    arrays = {key: given.pop(key) for key in ROLES if _is_array(given.get(key))}
+    given |= {key: _column(table, given[key]) for key in ROLES if key in given}
+    given |= {key: _columns(table, given[key]) for key in LISTS if key in given}
+    training = given.pop("against", None)
+    options, model = options_from(given), None
+    if arrays or fitted is not None:
+        if options.scheduler or type(table).__module__.startswith("dask"):
+            raise RegcheckError("Dask takes no arrays and no model=. Add them to the table as columns, and name those.")
+        data = _rereadable(table)
+        table = _opened(data, options)
+        given |= {key: _attach(table, data, key, values, options) for key, values in arrays.items()}
+        if fitted is not None:
+            from regcheck.estimators import audit
+
+            model, implied = audit(fitted, data, table, options_from(given), is_split=training is not None)
+            given |= implied
+    if training is not None:
+        given["against"] = _training(training, table, options_from(given))
+    return table, options_from(given), model
+
+
+def _is_array(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | tuple)
+
+
+def _column(table: Any, label: Hashable) -> Any:
+    """A label as the readers spell it. An array's columns go by their positions."""
+    if isinstance(table, np.ndarray) and table.ndim == 2 and isinstance(label, Integral):
+        return f"x{int(label) + table.shape[1] * (int(label) < 0)}"
+    return _name(label)
+
+
+def _columns(table: Any, labels: Any) -> Any:
+    if isinstance(labels, str):
+        return labels  # a comma list
+    return [_column(table, label) for label in (labels if isinstance(labels, Iterable) else [labels])]
+
+
+def _rereadable(table: Any) -> Any:
+    if hasattr(table, "__arrow_c_stream__") and not hasattr(table, "iloc"):
+        return pa.RecordBatchReader.from_stream(table).read_all()
+    return table
+
+
+def _opened(data: Any, options: Options) -> Joined:
+    return Joined(open_table(data, options), data.index if hasattr(data, "iloc") else None)
+
+
+def _attach(table: Joined, data: Any, option: str, values: Any, options: Options) -> str:
+    """`target=frame.price` means that column, which must not stay behind as a feature."""
+    label = getattr(values, "name", None)
+    name = None if label is None else _name(label)
+    is_own = hasattr(data, "iloc") and hasattr(values, "iloc") and label in data and values.equals(data[label])
+    if name and is_own and name not in options.features:
+        return name
+    return table.add(option, values, name)
+
+
+def _training(training: Any, table: Any, options: Options) -> Any:
+    """`against=(X, y)` or `(X, y, weights)` gives the training data the columns that arrays gave the table."""
+    data, *arrays = training if isinstance(training, tuple) and training else (training,)
+    added = table.added if isinstance(table, Joined) else {}
+    roles = [("target", options.target), ("weights", options.weights)]
+    if len(arrays) > len(roles) or any(name is None for _, name in roles[: len(arrays)]):
+        raise RegcheckError("against takes a table, (X, y) beside target=, or (X, y, weights) beside weights= too.")
+    if not arrays and not any(name in added for _, name in roles):
+        return os.fspath(data) if isinstance(data, os.PathLike) else data
+    joined = _opened(data, options)
+    for (option, name), values in zip(roles, arrays, strict=False):
+        if joined.add(f"the training {option}", values, name) != name:
+            raise RegcheckError(f"the training table already has {name}, so pass the table alone as against=.")
+    for option, name in roles:
+        if name in added and name not in (column.name for column in joined.columns):
+            raise RegcheckError(f"{option} is an array, so pass against=(X, y) or (X, y, weights).")
+    return joined

@@ -1,0 +1,93 @@
+"""A table with columns that the caller gave as arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from regcheck.algebra import Floats
+from regcheck.errors import RegcheckError
+from regcheck.readers.arrays import from_numpy
+from regcheck.readers.table import Batch, Column, Kind, Retyped, SummaryRow, Table
+
+
+class Joined(Table):
+    def __init__(self, table: Table, index: Any = None) -> None:
+        """`index` is the table's pandas index, which each added Series must share."""
+        self.table, self.header_line, self.costly = table, table.header_line, table.costly
+        self.added: dict[str, Floats] = {}
+        self._index = index
+
+    @property
+    def columns(self) -> Sequence[Column]:  # type: ignore[override]
+        added = [Column(name, Kind.NUMBER, float(np.finfo(values.dtype).eps)) for name, values in self.added.items()]
+        return [*self.table.columns, *added]
+
+    @cached_property
+    def rows(self) -> int:
+        return sum(len(batch.data) for batch in self.read([])) + len(self.summary_rows())
+
+    def add(self, option: str, values: Any, name: str | None = None) -> str:
+        """Join one number for each row, and give the new column's name."""
+        numbers = as_numbers(option, values)
+        if len(numbers) != self.rows:
+            raise RegcheckError(f"{option} has {len(numbers):,} values, but the table has {self.rows:,} rows.")
+        if hasattr(values, "iloc"):
+            if self._index is not None and not values.index.equals(self._index):
+                raise RegcheckError(
+                    f"the index of {option} differs from that of the other data, so its values may belong to other "
+                    "rows. Match them by label with .reindex(), or by position with .to_numpy()."
+                )
+            self._index = values.index
+        taken = {column.name for column in self.columns}
+        name = name if name and name not in taken else option
+        while name in taken:
+            name += "_"
+        self.added[name] = numbers
+        return name
+
+    def read(self, names: Sequence[str]) -> list[Batch]:
+        """A whole pass, begun again if it changes a column's kind."""
+        while True:
+            with suppress(Retyped):
+                return list(self.batches(names))
+
+    def batches(self, names: Sequence[str]) -> Iterator[Batch]:
+        for batch in self.table.batches([name for name in names if name not in self.added]):
+            rows = slice(batch.first_row - 1, batch.first_row - 1 + len(batch.data))
+            own: Mapping[str, pa.Array] = dict(zip(batch.data.schema.names, batch.data.columns, strict=True))
+            arrays = [from_numpy(self.added[name][rows]) if name in self.added else own[name] for name in names]
+            yield replace(batch, data=pa.RecordBatch.from_arrays(arrays, names=list(names))) if names else batch
+
+    def summary_rows(self) -> Sequence[SummaryRow]:
+        return self.table.summary_rows()
+
+    def lines(self, rows: Sequence[int]) -> list[int]:
+        return self.table.lines(rows)
+
+    def labels(self, rows: Sequence[int]) -> list[Hashable]:
+        return [] if self._index is None else list(self._index[[row - 1 for row in rows]].tolist())
+
+
+def as_numbers(option: str, values: Any) -> Floats:
+    """One column as floats, with NaN where it is missing. float32 stays float32, since its rounding counts."""
+    try:
+        if np.ma.isMaskedArray(values):
+            values = values.astype(float).filled(np.nan)
+        array = np.asarray(values)
+        if array.dtype.kind in "cmMSU":
+            raise TypeError(f"it holds {array.dtype}")
+        if array.dtype == object and hasattr(values, "iloc"):
+            array = values.to_numpy(float, na_value=np.nan)
+        array = array.astype(np.float32 if array.dtype == np.float32 else float, copy=False)
+    except (TypeError, ValueError) as error:
+        raise RegcheckError(f"{option} takes a column's name, or numbers: {error}") from None
+    if not array.ndim or array.shape[1:] not in ((), (1,)):
+        raise RegcheckError(f"{option} takes one number for each row, not an array of shape {array.shape}.")
+    return np.ascontiguousarray(array.reshape(-1))
