@@ -1,11 +1,14 @@
 """The outcome of linting one table."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from regcheck.errors import RegcheckError
 from regcheck.finding import Finding, Severity
 from regcheck.plaintext import plain
+
+if TYPE_CHECKING:
+    from regcheck.evidence import Evidence
 
 FINDING_KEYS = (
     "rule",
@@ -48,6 +51,7 @@ class Report:
     errors: list[str] = field(default_factory=list)  # one for each check that crashed
     fail_on: Severity = Severity.WARNING
     header_line: int = 1  # where findings about whole columns point
+    evidence: "Evidence | None" = field(default=None, compare=False)  # for the pictures
 
     @property
     def ok(self) -> bool:
@@ -92,6 +96,12 @@ class Report:
         from regcheck.reporters import Outcome, text
 
         return text.render(Outcome([self])).rstrip() + "".join(f"\n{plain(error)}" for error in self.errors)
+
+    def _repr_html_(self) -> str:
+        """The visual report, for a notebook."""
+        from regcheck.reporters import Outcome, html
+
+        return html.for_notebook(Outcome([self]))
 
     def _reaching(self, severity: Severity) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity.level >= severity.level]

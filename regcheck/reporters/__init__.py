@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
+from types import ModuleType
 
 from regcheck.hookspecs import hookimpl
 from regcheck.reporters.outcome import Failure, Outcome
@@ -22,14 +23,16 @@ class Reporter:
     prepare: Callable[[], object] | None = None  # runs before any data is read, and may raise RegcheckError
 
 
-def _builtin(name: str, *, evidence: bool = False) -> Reporter:
-    """The format in the module of that name. One that needs an extra raises RegcheckError when it is imported."""
-    module = f"{__name__}.{name}"
-    return Reporter(
-        name, lambda outcome: import_module(module).render(outcome), evidence, lambda: import_module(module)
-    )
+def _builtin(name: str) -> Reporter:
+    """The format in the module of that name."""
+    return Reporter(name, lambda outcome: _module(name).render(outcome))
+
+
+def _module(name: str) -> ModuleType:
+    return import_module(f"{__name__}.{name}")
 
 
 @hookimpl
 def regcheck_reporters() -> list[Reporter]:
-    return [_builtin(name) for name in ("text", "json", "sarif", "github", "gitlab")]
+    visual = replace(_builtin("html"), evidence=True, prepare=lambda: _module("html").prepare())
+    return [*map(_builtin, ("text", "json", "sarif", "github", "gitlab")), visual]
