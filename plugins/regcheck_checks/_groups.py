@@ -1,5 +1,6 @@
 """What the rules about rows share: saying where a group of rows is, and what it does to the fit."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ def group_finding(rule: Rule, group: Group, message: str, remedy: str, **data: A
         columns=group.rest.design.sources_of(group.columns),
         rows=group.top.rows,
         row_count=group.count,
-        identity=f"{data.get('value') or data.get('factor') or ''}",
+        identity=cell(group.summary.low[group.columns[0]]) if group.code else f"{group.power or ''}",
         data=data | figures,
     )
 
@@ -70,45 +71,44 @@ def position(group: Group) -> str:
 
 def _against_prediction(group: Group) -> str:
     target, surprise = group.rest.design.features, abs(group.surprise)
-    if group.count > 1:
-        sizes = span(
-            float(number(surprise.min(), 2).replace(",", "")), float(number(surprise.max(), 2).replace(",", ""))
-        )
-        sizes = sizes if group.count == len(surprise) else f"up to {number(surprise.max(), 2)}"
-        distance = f"{sizes} standard errors" if (surprise < 1e6).all() else "far"
-        return f"{group.rest.design.target} is {distance} from what the other rows predict{in_rows(group)}"
-    distance = f" ({number(surprise[0], 2)} standard errors away)" if surprise[0] < 1e6 else ""
-    return f"{values(group, target)} where the other rows predict {number(group.rows.fitted[0], 4)}{distance}"
+    exact = not (surprise < 1e6).all()  # the other rows leave no noise to measure by
+    if group.count == 1:
+        distance = "" if exact else f" ({number(surprise[0], 2)} standard errors away)"
+        return f"{values(group, target)} where the other rows predict {number(group.rows.fitted[0], 4)}{distance}"
+    distance = "far" if exact else f"up to {number(surprise.max(), 2)} standard errors"
+    return f"{group.rest.design.target} is {distance} from what the other rows predict{in_rows(group)}"
 
 
 def _damage(group: Group) -> tuple[str, dict[str, Any]]:
-    design, before, after = group.rest.design, group.before, group.after
-    without = f"Without {them(group)}" + ("" if group.is_alone else " (and with the other flagged rows left out)")
+    design, after = group.rest.design, group.after
     if not design.target:
         column = group.columns[0]
         old, new = (group.rest.summary + group.summary).spread[column], group.rest.summary.spread[column]
         if old < 1.1 * new:
             return f"Least squares would give {them(group)} more say than the others.", {}
-        return (
-            f"{without}, the standard deviation of {design.labels[column]} goes from {number(old)} to {number(new)}.",
-            {},
-        )
+        return f"Without {them(group)}, the spread of {design.labels[column]} {_change(number, old, new)}.", {}
+    before = group.before
     (old_intercept, old), (new_intercept, new) = before.unscaled(before.slopes), after.unscaled(after.slopes)
-    errors = np.sqrt(np.diag(after.inverse)) / after.scaling.scale[: design.features]
+    errors = np.sqrt(after.vif) / after.scaling.scale[: design.features]
     moved = np.where(before.identified & after.identified, np.nan_to_num(abs(old - new) / errors), -1)
     ranked = [column for column in np.argsort(-moved).tolist() if moved[column] >= 0]
-    shown = next((column for column in group.columns if column in ranked), ranked[0] if ranked else None)
-    changes = [f"R² goes from {r_squared(_r2(before))} to {r_squared(_r2(after))}"]
-    if shown is not None:
-        changes.insert(
-            0, f"the coefficient of {design.labels[shown]} goes from {number(old[shown])} to {number(new[shown])}"
-        )
+    changes = [f"R² {_change(r_squared, _r2(before), _r2(after))}"]
+    for column in [column for column in [*group.columns, *ranked[:1]] if moved[column : column + 1].sum() > 0][:1]:
+        changes.insert(0, f"the coefficient of {design.labels[column]} {_change(number, old[column], new[column])}")
     figures: dict[str, Any] = {"r2_before": _r2(before), "r2_after": _r2(after), "shift": group.shift}
     for key, intercept, coefficients in ("before", old_intercept, old), ("after", new_intercept, new):
         named = {design.labels[column]: coefficients[column] for column in sorted(ranked[:MOST_COEFFICIENTS])}
         whole = design.intercept and not design.absorbed and len(ranked) == design.features
         figures[f"coefficients_{key}"] = ({"(intercept)": intercept} if whole else {}) | named
+    without = f"Without {them(group)}"
+    if not group.is_alone:
+        together = before is group.stored.solution
+        without = "Without all the flagged rows" if together else f"{without} (the other flagged rows aside)"
     return f"{without}, {' and '.join(changes)}.", figures
+
+
+def _change(write: Callable[[float], str], old: float, new: float) -> str:
+    return f"stays {write(old)}" if write(old) == write(new) else f"goes from {write(old)} to {write(new)}"
 
 
 def _r2(solution: Solution) -> float:

@@ -14,12 +14,12 @@ def number(value: float, digits: int = 3) -> str:
     rounded = float(f"{value:.{digits}g}") + 0.0
     if not 1e-4 <= abs(rounded) < 1e12:
         return f"{rounded:.{digits}g}"
-    return f"{rounded:,.15g}" if abs(rounded) >= 10_000 else f"{rounded:.15g}"
+    return f"{rounded:,.15g}" if abs(rounded) >= 1000 else f"{rounded:.15g}"
 
 
 def cell(value: float) -> str:
     """A value of the table, with enough digits to find it by."""
-    return number(value, 12 if value % 1 == 0 else 6)
+    return f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e4 else number(value, 12 if value % 1 == 0 else 6)
 
 
 def span(low: float, high: float) -> str:
@@ -28,15 +28,15 @@ def span(low: float, high: float) -> str:
 
 def share(value: float) -> str:
     """A percentage that is never rounded to all or nothing."""
-    digits = 2 + max(0, -math.floor(math.log10(1 - value)) - 2) if 0.99 < value < 1 else 2
-    return f"{number(100 * value, digits + (0.99 < value < 1))}%"
+    digits = -math.floor(math.log10(1 - value)) if 0.99 < value < 1 else 2
+    return f"{number(100 * value, digits)}%"
 
 
 def r_squared(value: float) -> str:
     """With as many digits as it takes to tell it from 1."""
     if not -1000 < value < 1:
         return number(value)
-    return f"{value:.{min(12, max(2, 1 - math.floor(math.log10(1 - value)) - 1))}f}"
+    return f"{value:.{min(12, max(2, -math.floor(math.log10(1 - value))))}f}"
 
 
 def p_value(p: float) -> str:

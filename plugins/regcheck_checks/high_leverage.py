@@ -37,17 +37,17 @@ class HighLeverage(RowCheck):
         deciding, high = state
         for group in fit.groups:
             if is_about_features(group):
-                hat = group.rows.hat.max()
                 remedy = "Check the values; if they are right, transform the column or leave the rows out."
-                yield group_finding(self, group, position(group), remedy, leverage=1 / (1 + 1 / hat))
-        yield from self._deciding(fit, deciding)
+                yield group_finding(self, group, position(group), remedy, leverage=1 / (1 + 1 / group.rows.hat.max()))
+        if deciding:
+            yield from self._deciding(fit, deciding)
         if high:
-            columns = fit.design.sources_of(np.unique(_blamed(fit.rows_of(high.block))).tolist())
-            size = f"{number(high.scores[0], 2)}" if high.count == 1 else f"{self.note_from:g} or more"
+            columns, mean = _blamed(fit.rows_of(high.block)), fit.solution.rank / fit.summary.count
+            size = number(high.scores[0], 2) if high.count == 1 else f"{self.note_from:g} or more"
             yield self.finding(
                 "note",
                 f"{counted(high.count, 'row has', 'rows have')} leverage {size}, mostly through {listing(columns)}",
-                f"The mean is {number(fit.solution.rank / fit.summary.count, 2)}. An error in such a row would move the fit.",
+                f"The mean is {number(mean, 2)}. An error in such a row would move the fit.",
                 columns=columns,
                 rows=high.rows,
                 row_count=high.count,
@@ -56,31 +56,38 @@ class HighLeverage(RowCheck):
             )
 
     def _deciding(self, fit: Fit, top: Top) -> Iterator[Finding]:
-        """A flag that is set once is a level seen once, whether or not it is stored as a category."""
-        if not top:
-            return
-        design, summary, blamed = fit.design, fit.summary, _blamed(fit.rows_of(top.block))
-        is_flag = (summary.low == 0) & (summary.high == 1)
-        chosen = np.flatnonzero(~is_flag[blamed])
-        if not len(chosen):
-            return
-        columns = design.sources_of(np.unique(blamed[chosen]).tolist())
-        first = f"{design.labels[blamed[chosen[0]]]} is {cell(top.block.values[blamed[chosen[0]], chosen[0]])}"
-        lone = len(chosen) == 1
-        yield self.finding(
-            "warning",
-            f"{first} in a row that alone decides its coefficient"
-            if lone
-            else f"{len(chosen)} rows alone decide the coefficients of {listing(columns)}",
-            f"The leverage is 1, so the fit passes through {'this row' if lone else 'each'} whatever its target is. "
-            "Collect more such rows, or drop the column.",
-            columns=columns,
-            rows=top.rows[chosen],
-            row_count=top.count if len(chosen) == len(top.rows) else len(chosen),
-            cause="decides",
-        )
+        """Rare levels and flags give leverage 1 in healthy tables, and so does a design nearly as wide as it is long."""
+        design, summary, rows = fit.design, fit.summary, fit.rows_of(top.block)
+        lone_levels = [tally.last_row[tally.counts == 1] for tally in fit.census.tallies.values()]
+        is_flag = ((summary.low == 0) & (summary.high == 1))[: design.features]
+        parts = abs(rows.partial)
+        by_flags = parts[is_flag].max(axis=0, initial=0) > 1e-3 * parts.max(axis=0)
+        expected = by_flags | (2 * fit.solution.rank > summary.count)
+        unexplained = ~np.isin(top.rows, np.concatenate([[], *lone_levels]))
+        for severity, chosen in ("warning", ~expected & unexplained), ("note", expected & unexplained):
+            if not (count := int(chosen.sum())):
+                continue
+            block = top.block[chosen]
+            columns = _blamed(fit.rows_of(block))
+            message = (
+                f"{counted(count, 'row alone decides', 'rows each alone decide')} a coefficient of {listing(columns)}"
+            )
+            if count == 1 and columns[0] in design.labels:
+                value = cell(block.values[design.labels.index(columns[0]), 0])
+                message = f"{columns[0]} is {value} in a row that alone decides its coefficient"
+            yield self.finding(
+                severity,
+                message,
+                "The leverage is 1, so the fit passes through such a row whatever its target is. "
+                "Collect more of them, or drop the column.",
+                columns=columns,
+                rows=block.numbers,
+                row_count=top.count if chosen.all() else count,
+                cause="decides",
+            )
 
 
-def _blamed(rows: Rows) -> np.ndarray:
-    """For each row, the feature that adds most to its leverage."""
-    return np.asarray(np.argmax(rows.standard[: rows.design.features] * rows.partial, axis=0))
+def _blamed(rows: Rows) -> list[str]:
+    """The columns that add most to the leverage of some row."""
+    parts = rows.standard[: rows.design.features] * rows.partial
+    return rows.design.sources_of(np.unique(parts.argmax(axis=0)).tolist())

@@ -1,7 +1,15 @@
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
-from regcheck import Check, Finding, Fit
-from regcheck_checks._groups import GENERAL_RULES, group_finding, in_rows, same_rows, usual_range, values
+from regcheck import Block, Check, Finding, Fit, Group, Rows, Top
+from regcheck.algebra import Mask
+from regcheck_checks._groups import GENERAL_RULES, group_finding, in_rows, usual_range, values
+from regcheck_checks._words import counted, listing
+
+MANY_COLUMNS = 4
+REMEDY = 'It looks like a code for "missing": read it as missing.'
 
 
 class SentinelValue(Check):
@@ -22,12 +30,38 @@ class SentinelValue(Check):
     name = "sentinel-value"
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
+        by_code = defaultdict(list)
         for group in fit.groups:
             if group.code:
-                column = group.columns[0]
-                message = f"{values(group, column)}{in_rows(group)}, where the others are {usual_range(group, column)}"
-                remedy = 'It looks like a code for "missing": read it as missing.'
-                yield group_finding(self, group, message, remedy, value=group.summary.low[column])
+                by_code[group.summary.low[group.columns[0]]].append(group)
+        for code, groups in by_code.items():
+            findings = [self._of_one_column(group, code) for group in groups]
+            shared = len({row for found in findings for row in found.rows}) <= 0.7 * sum(len(f.rows) for f in findings)
+            yield from [self._of_all(fit, groups, findings)] if len(groups) >= MANY_COLUMNS or shared else findings
 
     def explains(self, mine: Finding, other: Finding) -> bool:
-        return other.rule in ("influential-rows", *GENERAL_RULES) and same_rows(mine, other)
+        general = other.rule in ("influential-rows", *GENERAL_RULES)
+        return general and other.identity == mine.identity and other.columns[0] in mine.columns
+
+    def _of_one_column(self, group: Group, code: float) -> Finding:
+        column = group.columns[0]
+        message = f"{values(group, column)}{in_rows(group)}, where the others are {usual_range(group, column)}"
+        return group_finding(self, group, message, REMEDY, value=code)
+
+    def _of_all(self, fit: Fit, groups: list[Group], findings: list[Finding]) -> Finding:
+        """One code in many columns, or in the same rows of a few, is one cause."""
+        top = fit.stored.scan(partial(_any_of, [group.suspects for group in groups]))
+        worst = max(findings, key=lambda found: found.data.get("shift", 0))
+        counts = listing((f"{found.columns[0]} ({found.row_count:,})" for found in findings), 4)
+        return replace(
+            worst,
+            message=f"{worst.identity} stands among the values of {counts}, in {counted(top.count, 'row')} in all",
+            help=f"In {worst.columns[0]}: {worst.help}",
+            columns=list(dict.fromkeys(found.columns[0] for found in findings)),
+            rows=top.rows.tolist(),
+            row_count=top.count,
+        )
+
+
+def _any_of(choosers: list[Callable[[Block], Mask]], rows: Rows) -> Top:
+    return rows.top(sum(choose(rows.block) for choose in choosers), above=0)

@@ -13,6 +13,7 @@ SUSPECT, NEAR, CERTAIN = 5e-3, 2e-4, 1e-8  # shares of the target's variance tha
 FEW = 6
 REVEALING, FEWEST_ROWS = 0.6, 10
 SYMPTOMS = ("heteroskedasticity", "nonlinearity", "autocorrelation", "heavy-tails")
+ROW_SYMPTOMS = ("influential-rows", "target-outlier")
 REMEDY = "A model would learn this and nothing else. Drop any column that is not known before the target is."
 
 
@@ -48,7 +49,9 @@ class TargetLeak(Check):
             yield from self._presence(fit)
 
     def explains(self, mine: Finding, other: Finding) -> bool:
-        return other.rule in SYMPTOMS and mine.cause != "presence"
+        """Rows that obey a formula in logarithms are far from a linear fit through no fault of their own."""
+        off_the_line = mine.cause == "log" and other.rule in ROW_SYMPTOMS and other.columns == [mine.data["target"]]
+        return off_the_line or (other.rule in SYMPTOMS and mine.cause != "presence")
 
     def _linear(self, fit: Fit) -> Iterator[Finding]:
         solution, design = fit.solution, fit.design
@@ -78,7 +81,7 @@ class TargetLeak(Check):
                 6 if exact else 3,
             )
             message = f"{design.target} {'=' if exact else '≈'} {right}"
-        message += "" if exact else f" (R² {r_squared(1 - left)})"
+        message += "" if exact else f" ({_closeness(left)})"
         yield self.finding("error" if exact else "warning", message, REMEDY, columns=columns, data={"r2": 1 - left})
 
     def _logarithmic(self, fit: Fit) -> Iterator[Finding]:
@@ -87,18 +90,20 @@ class TargetLeak(Check):
         usable = ~design.is_dummy[:size] & fit.solution.scaling.varies[:size]
         relation = log_relation(fit.sample.values[:size], usable, usable & (fit.summary.low[:size] > 0), NEAR / 2, FEW)
         if relation and (left := _unexplained(fit, relation)) <= NEAR:
-            exact = left < 1e-24
+            exact = left < 1e-22
             names = [f"log({design.labels[at]})" if relation.logs else design.labels[at] for at in relation.columns]
             target = f"log({design.target})" if relation.log_target else design.target
-            constant = relation.constant * (abs(relation.constant) > 1e-9 + 3 * relation.noise)
-            right = formula(relation.coefficients.tolist(), names, constant)
+            constant = relation.constant * (
+                abs(relation.constant) > (1e-3 if relation.log_target else 1e-9) + 3 * relation.noise
+            )
+            right = formula(relation.coefficients.tolist(), names, constant, 6 if exact else 3)
             yield self.finding(
                 "error" if exact else "warning",
-                f"{target} = {right}" if exact else f"{target} ≈ {right} (R² {r_squared(1 - left)})",
+                f"{target} = {right}" if exact else f"{target} ≈ {right} ({_closeness(left)})",
                 REMEDY,
                 columns=design.sources_of(relation.columns),
                 cause="log",
-                data={"r2": 1 - left},
+                data={"r2": 1 - left, "target": design.target},
             )
 
     def _presence(self, fit: Fit) -> Iterator[Finding]:
@@ -124,6 +129,10 @@ class TargetLeak(Check):
                 columns=list(revealing),
                 cause="presence",
             )
+
+
+def _closeness(left: float) -> str:
+    return f"R² {r_squared(1 - left)}" if left > 1e-8 else f"to {-int(np.log10(max(left, 1e-32)) / 2)} digits"
 
 
 def _unexplained(fit: Fit, relation: LogRelation) -> float:

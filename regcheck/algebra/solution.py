@@ -94,8 +94,13 @@ class Solution:
 
     @cached_property
     def inverse(self) -> Floats:
-        """The pseudo-inverse of the features' correlations; its diagonal holds the VIFs."""
+        """The pseudo-inverse of the features' correlations."""
         return self.whitener.T @ self.whitener
+
+    @cached_property
+    def vif(self) -> Floats:
+        """The diagonal of `inverse`."""
+        return np.asarray(np.einsum("ij,ij->j", self.whitener, self.whitener))
 
     @cached_property
     def factor(self) -> Floats:
@@ -114,7 +119,7 @@ class Solution:
     def null_tolerance(self) -> Floats:
         """For each feature, the largest weight in a unit null vector that rounding alone could give it."""
         dropped = self.spectrum[~np.isin(self.spectrum, self.singular)].max(initial=0)
-        return np.asarray(np.clip(10 * max(dropped, 1e-14) * np.sqrt(np.diag(self.inverse)), 1e-12, 0.01))
+        return np.asarray(np.clip(10 * max(dropped, 1e-14) * np.sqrt(self.vif), 1e-12, 0.01))
 
     @cached_property
     def slopes(self) -> Floats:

@@ -15,6 +15,7 @@ from regcheck.algebra import Floats
 
 FAR = 6  # robust standard deviations; nothing nearer stands apart
 GAP, GAP_OF_MANY, MANY = 1.5, 1.15, 5  # the least ratio across a gap, for a few rows and for MANY
+WIDE_GAP = 4  # a ratio that even a column of few values does not jump by itself
 REFERENCE, LEAST_REFERENCE = 200, 5  # scores beneath the gap that show the tail
 TYPICAL_SHAPE = 0.15  # the prior's scale for the tail index; Student's t with 6 degrees of freedom has 0.17
 FEW_ROWS, STUDENT_TAIL = 100, 13  # with 5 degrees of freedom, |t| passes z robust deviations with chance 13 / z⁵
@@ -68,9 +69,18 @@ class Tail:
             return 1.0
         tries = max(1, count * (count + 1) / 2)  # a gap was looked for at every depth
         chance = tries * _chance_of_gap(_untied(beneath, size + 1), above, count)
+        if above[-1] < WIDE_GAP * beneath[0] and 2 * np.count_nonzero(np.diff(above) == 0) >= len(above):
+            chance = max(chance, _chance_among_values(np.unique(above)[::-1], np.unique(beneath)[::-1]))
         if self.is_noise and len(self.scores) <= FEW_ROWS:
             chance = min(chance, len(self.scores) * STUDENT_TAIL / max(above[-1], 1) ** 5)
         return min(1.0, float(chance))
+
+
+def _chance_among_values(above: Floats, beneath: Floats) -> float:
+    """In a column of few values, such as list prices, a value is one observation however many rows hold it."""
+    if len(beneath) <= LEAST_REFERENCE:
+        return 1.0
+    return _chance_of_gap(beneath[: max(LEAST_REFERENCE + 1, int(0.6 * len(beneath)))], above, len(above))
 
 
 def _untied(scores: Floats, size: int) -> Floats:

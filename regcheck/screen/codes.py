@@ -36,7 +36,8 @@ def is_sentinel(code: float, count: float, others: Floats, low: float, high: flo
         spike = count > 3 * np.count_nonzero(others == low) or low >= 2
         return bool(count >= REPEATED and low >= 0 and high >= 20 and spike)
     if code == 0:
-        return count >= REPEATED and few and low > 0 and gap >= 2 * spread and others.mean() >= 4 * spread
+        measured = len(np.unique(others)) >= 10 and np.mean(others == low) < 0.2  # neither a count nor a floor
+        return count >= REPEATED and few and measured and low > 0 and gap >= 2 * spread and others.mean() >= 4 * spread
     if code <= -9 and low >= 0:
         return count >= REPEATED or code <= -98
     if code > 0 and np.mean(others % 10 == 9) > 0.3:  # prices end in nines too

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,10 +16,13 @@ from regcheck.algebra.summary import Summary
 from regcheck.fit import Fit
 from regcheck.rows import Rows
 from regcheck.screen.codes import is_code
-from regcheck.screen.suspects import Sign, Suspects
+from regcheck.screen.suspects import Either, Sign, Suspects
 from regcheck.states import Top
 
+OFF_THE_FIT = 5  # standard errors
+MOST_WORK = 3e9  # groups × features³, for a fit of each group's own
 NARROW = 0.15  # the standard deviation of a column's log₁₀
+CLEAR_OF_THE_REST = 0.4  # in log₁₀, between cells in another unit and the nearest other cell
 RESOLVED_CONDITION = 1e5  # up to here, cross-products give the few digits that a message needs
 
 
@@ -31,6 +34,11 @@ class Group:
     rest: Fit  # without these rows, and without the other groups
     stored: Fit
     clear: bool = True  # or else doubtful, and still a part of the fit that the rules see
+
+    def __add__(self, other: Group) -> Group:
+        suspects = replace(self.suspects, excess=Either(self.suspects.excess, other.suspects.excess))
+        later = replace(other.top, scores=other.top.scores - other.top.scores[0] + self.top.scores[-1])
+        return replace(self, suspects=suspects, summary=self.summary + other.summary, top=self.top + later)
 
     @property
     def count(self) -> int:
@@ -47,10 +55,11 @@ class Group:
 
     @cached_property
     def before(self) -> Solution:
-        """The fit of the rest and these rows."""
-        if self.is_alone or self.rest.solution.condition > RESOLVED_CONDITION:
+        """The fit of the rest and these rows; or of all rows, where that would be too slow or too rough to give."""
+        design, work = self.rest.design, len(self.rest.groups) * self.rest.design.features**3
+        if self.is_alone or self.after.condition > RESOLVED_CONDITION or work > MOST_WORK:
             return self.stored.solution
-        design, summary = self.rest.design, self.rest.summary + self.summary
+        summary = self.rest.summary + self.summary
         return Solution.from_summary(summary, Scaling.of(summary, design.epsilon, design.intercept), design.features)
 
     @property
@@ -85,12 +94,12 @@ class Group:
         distance = np.median(abs(values - summary.centre[:size, None]), axis=1) / summary.spread[:size]
         outside = np.mean((values < summary.low[:size, None]) | (values > summary.high[:size, None]), axis=1) > 0.5
         far = ((outside & (distance > 4)) | (distance > 8)) & ~self.rest.design.is_dummy[:size] & np.isfinite(distance)
-        columns = [
-            *([] if found is None else [found]),
-            *sorted(np.flatnonzero(far).tolist(), key=lambda at: -distance[at]),
-        ]
+        columns = sorted(np.flatnonzero(far).tolist(), key=lambda at: -distance[at])
+        columns = columns if found is None else [found, *columns]
         if self.sign in (Sign.STRUCTURE, Sign.DISTANCE) and not far[:features].any():
-            broken = np.nan_to_num(np.mean(rows.partial**2, axis=1) / np.diag(self.after.inverse))
+            broken = (
+                np.nan_to_num(np.mean(rows.partial**2, axis=1) / self.after.vif) * ~self.rest.design.is_dummy[:features]
+            )
             columns = [at for at in np.argsort(-broken)[:5].tolist() if broken[at] >= 0.4 * broken.max()]
         return list(dict.fromkeys(columns)) or list(range(features, size))
 
@@ -117,7 +126,9 @@ class Group:
         usual = np.median(sizes)
         ratio = float(np.median(np.log10(abs(values))) - usual)
         reach = sizes.max() - usual if ratio > 0 else usual - sizes.min()
-        powers = [round(ratio)]
+        if abs(np.log10(abs(values)) - usual).min() < reach + CLEAR_OF_THE_REST:
+            return 0
+        powers = [round(ratio)] if abs(ratio - round(ratio)) <= max(0.1, 3 * sizes.std()) else []
         if sizes.std() > NARROW:  # any large value is ten times some other, and a thousand is the likeliest factor
             powers = [power for power in (3 * round(ratio / 3), *powers) if abs(power) > 1 and abs(ratio - power) < 1]
         for power in powers:
@@ -129,9 +140,10 @@ class Group:
     @cached_property
     def misfit(self) -> tuple[float, float]:
         """Chow's F for these rows against the fit of the rest, and its p-value."""
+        if not self.rest.design.target or not self.after.residual_df:
+            return 0.0, 1.0
         before, after = self.before, self.after
-        df = before.residual_df - after.residual_df
-        if not self.rest.design.target or df < 1 or after.residual_df < 1 or before.is_exact:
+        if (df := before.residual_df - after.residual_df) < 1 or before.is_exact:
             return 0.0, 1.0
         scale = np.float64(before.target_scale) / after.target_scale
         growth = before.unexplained * before.weight * scale**2 / np.float64(after.unexplained * after.weight)
@@ -140,7 +152,8 @@ class Group:
 
     @property
     def is_on_the_fit(self) -> bool:
-        return self.misfit[1] > 1e-4
+        """A far cluster can bend the fit at little cost, so Chow's test alone would be slow to condemn it."""
+        return self.misfit[1] > (1e-2 if self.rest.design.target and self.offset > OFF_THE_FIT else 1e-4)
 
     @cached_property
     def offset(self) -> float:
@@ -154,9 +167,9 @@ class Group:
     @cached_property
     def shift(self) -> float:
         """How far these rows move the fitted values of the rest: a root mean square, in units of σ."""
-        before, after, features = self.before, self.after, self.rest.design.features
-        if not self.rest.design.target or not after.residual_df:
+        if not self.rest.design.target or not self.after.residual_df:
             return 0.0
+        before, after, features = self.before, self.after, self.rest.design.features
         old, new = before.scaling, after.scaling
         stretch = before.target_scale / after.target_scale
         slopes = before.slopes * stretch * (new.scale / old.scale)[:features]

@@ -19,6 +19,7 @@ KEPT = 320  # exact scores for each probe
 BOTH_SIDES_BELOW = 100  # rows; so few cannot show the two tails of a column apart
 TINY = 50  # times smaller than the median
 NEGLIGIBLE = 0.1  # of a column's spread; a smaller break of a relation is rounding
+RELATED = 1.5  # a VIF below which a column's residual on the others is little more than the column
 LARGEST_SHARE = 0.45
 
 
@@ -47,16 +48,15 @@ class Scorer:
 
     high: Integers  # columns, for each family
     low: Integers
-    smooth: Integers
+    related: Integers
+    distance_weights: Floats  # of each feature's squared residual on the others
     residual: bool
 
     def families(self, rows: Rows) -> list[Floats]:
         partial = distance = residual = np.empty((0, len(rows)))
-        if len(self.smooth):
-            partial = abs(rows.partial if len(self.smooth) == len(rows.partial) else rows.partial[self.smooth])
-            distance = np.sqrt(
-                np.einsum("ij,ij,i->j", partial, partial, 1 / np.diag(rows.solution.inverse)[self.smooth])
-            )[None]
+        if self.distance_weights.any():
+            partial = abs(rows.partial[self.related])
+            distance = np.sqrt(self.distance_weights @ np.square(rows.partial))[None]
         if self.residual:
             residual = np.nan_to_num(abs(rows.standardized))[None]
         return [rows.block.values[self.high], -rows.block.values[self.low], partial, distance, residual]
@@ -72,7 +72,7 @@ class Scorer:
 HIGH, LOW, PARTIAL, DISTANCE, RESIDUAL = range(5)
 RELATIONS = (
     (PARTIAL, Sign.STRUCTURE, FALSE_ALARMS / 2),
-    (DISTANCE, Sign.DISTANCE, FALSE_ALARMS / 4),
+    (DISTANCE, Sign.DISTANCE, FALSE_ALARMS / 20),
     (RESIDUAL, Sign.RESIDUAL, FALSE_ALARMS),
 )
 
@@ -84,15 +84,19 @@ class Probes:
         size = len(profile.median)
         low, high, median = fit.summary.low[:size], fit.summary.high[:size], profile.median
         watched = profile.numeric & (profile.scale > 0)
-        self._far_high = watched & (high - median >= FAR * profile.scale)
-        self._far_low = watched & (median - low >= FAR * profile.scale)
+        far_high, far_low = (watched & (reach >= FAR * profile.scale) for reach in (high - median, median - low))
         self._tiny = profile.smooth & (low > 0) & (low * TINY <= median)
         roomy = solution.residual_df > 2
         # A column in an exact dependency is scored against the pseudo-inverse, which serves as well.
-        smooth = np.flatnonzero(profile.smooth[:features] & solution.scaling.varies[:features] & roomy & (features > 1))
-        residual = bool(roomy and fit.design.target and profile.smooth[features] and not solution.is_exact)
+        smooth = profile.smooth[:features] & solution.scaling.varies[:features] & roomy & (features > 1)
         self.scorer = Scorer(
-            np.flatnonzero(self._far_high), np.flatnonzero(self._far_low | self._tiny), smooth, residual
+            high=np.flatnonzero(far_high),
+            low=np.flatnonzero(far_low | self._tiny),
+            related=np.flatnonzero(smooth & ((solution.vif >= RELATED) | ~solution.identified))
+            if roomy
+            else np.arange(0),
+            distance_weights=np.where(smooth, 1 / solution.vif, 0),
+            residual=bool(roomy and fit.design.target and profile.smooth[features] and not solution.is_exact),
         )
         self._sampled = self.scorer.families(fit.sample_rows)
         self._ordered = [np.sort(scores, axis=1) for scores in self._sampled]
@@ -102,7 +106,7 @@ class Probes:
 
     def by_column(self, peaks: tuple[Peaks, ...] | None, most: Mapping[str, float]) -> Iterator[Suspects]:
         """Values far out in their own column. `peaks` is None when the sample is the whole table."""
-        level = FALSE_ALARMS / max(1, 2 * np.count_nonzero(self.profile.numeric))
+        level = FALSE_ALARMS / max(1, np.count_nonzero(self.profile.numeric))
         for family, side, columns in (HIGH, 1, self.scorer.high), (LOW, -1, self.scorer.low):
             for probe, column in enumerate(columns.tolist()):
                 median, scale = self.profile.median[column], self.profile.scale[column]
@@ -127,7 +131,9 @@ class Probes:
         lower, upper = self.profile.ordered[column, [len(self.fit.sample) // 10, -1 - len(self.fit.sample) // 10]]
         if upper - median < 1.5 * (median - lower):
             natural = [distances.chance(gap.count) * (gap.inner / gap.outer) ** gap.count for gap in gaps]
-            gaps = [replace(gap, chance=max(gap.chance, chance)) for gap, chance in zip(gaps, natural, strict=True)]
+            gaps = [
+                replace(gap, chance=max(gap.chance, 10 * chance)) for gap, chance in zip(gaps, natural, strict=True)
+            ]
         if found := choose_gap(gaps, level):
             yield Suspects(Sign.TINY, column, key, Outside(column, low=median / found[0].cut), *found)
 
@@ -138,7 +144,7 @@ class Probes:
             scales = robust_scale(ordered)
             least = FAR * scales
             if family == PARTIAL:
-                least = np.maximum(least, NEGLIGIBLE * np.diag(self.fit.solution.inverse)[self.scorer.smooth])
+                least = np.maximum(least, NEGLIGIBLE * self.fit.solution.vif[self.scorer.related])
             if family == DISTANCE:  # in many columns, every row is about equally far from the centre
                 middle = ordered[:, len(self.fit.sample) // 2]
                 least = middle + FAR * robust_scale(np.sort(abs(ordered - middle[:, None])))
@@ -173,7 +179,7 @@ class Probes:
         solution, features = self.fit.solution, self.fit.design.features
         direction = np.zeros(len(self.fit.design.labels))
         if family == PARTIAL:
-            direction[:features] = solution.inverse[self.scorer.smooth[probe]]
+            direction[:features] = solution.inverse[self.scorer.related[probe]]
             return Beyond(solution.scaling, direction, cut, either_side=True)
         direction[: features + 1] = np.append(-solution.slopes, 1) / np.sqrt(solution.noise_variance)
         return Beyond(solution.scaling, direction, cut, either_side=True, mean_weight=solution.weight / solution.count)

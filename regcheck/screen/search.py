@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any
@@ -19,10 +19,11 @@ from regcheck.screen.masked import propose_masked
 from regcheck.screen.probes import Peaks, Probes
 from regcheck.screen.profile import Profile
 from regcheck.screen.suspects import Sign, Suspects
-from regcheck.screen.verdict import judge, split
+from regcheck.screen.verdict import judge, regroup
 from regcheck.states import Top
 
-MOST_ROUNDS = 6
+MOST_ROUNDS, MOST_TRIALS = 6, 3  # each costs a pass
+MOST_SUSPECTS = 24  # groups in one trial, apart from codes
 Scan = Callable[[Rows], Any]
 
 
@@ -34,7 +35,7 @@ def screen(stored: Fit, scan_for: Callable[[Fit], Scan]) -> tuple[Fit, Any]:
             break
         search = Round(smaller, scan_for, search.most)
     fit = search.fit
-    fit.groups = [*(part for group in fit.groups for part in split(replace(group, rest=fit))), *search.doubtful]
+    fit.groups = [*regroup([replace(group, rest=fit) for group in fit.groups]), *search.doubtful]
     return fit, search.scanned[0]
 
 
@@ -61,7 +62,9 @@ class Round:
     def set_aside(self) -> Fit | None:
         """The fit without the first suspects that prove to be faults."""
         for stage in self._stages():
-            while suspects := sorted(stage(), key=lambda found: found.gap.chance if found.gap else 0):
+            for _ in range(MOST_TRIALS):
+                if not (suspects := _strongest(stage())):
+                    break
                 if smaller := self._confirm(suspects):
                     return smaller
         return None
@@ -101,6 +104,13 @@ class Round:
             return self._confirm([group.suspects for group in faults])
         rest.groups = [*fit.groups, *faults]
         return rest
+
+
+def _strongest(proposals: Iterable[Suspects]) -> list[Suspects]:
+    """Codes, or else significant gaps, or else doubtful ones: the weak are judged once the strong are gone."""
+    ordered = sorted(proposals, key=lambda found: (found.gap.chance, -found.gap.outer) if found.gap else (0, 0))
+    significant = [found for found in ordered if found.significant]
+    return [found for found in ordered if not found.gap] or (significant or ordered)[:MOST_SUSPECTS]
 
 
 def _scan_both(rules: Scan, peaks: Scan | None, rows: Rows) -> tuple[Any, Any]:

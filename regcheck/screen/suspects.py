@@ -92,6 +92,15 @@ class Listed:
         return excess
 
 
+@dataclass(frozen=True)
+class Either:
+    first: Callable[[Block], Floats]
+    second: Callable[[Block], Floats]
+
+    def __call__(self, block: Block) -> Floats:
+        return np.maximum(self.first(block), self.second(block))
+
+
 def choose_gap(gaps: list[Gap], level: float) -> tuple[Gap, bool] | None:
     """The least likely gap and whether it is significant at this level, if it is at least doubtful."""
     best = min(gaps, key=lambda gap: gap.chance, default=None)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from regcheck.design.blocks import summarise
 from regcheck.screen.codes import inner_side, is_sentinel
-from regcheck.screen.group import Group
+from regcheck.screen.group import OFF_THE_FIT, Group
 from regcheck.screen.suspects import Listed, Sign
 from regcheck.states import Top
 
@@ -17,8 +18,8 @@ FEW, FEW_SHARE = 3, 0.005  # more rows than this, far out but on the fit, are a 
 SMALL_SHARE, LARGEST_SHARE = 0.025, 0.3
 TIGHT = 0.4  # of the other rows' spread
 VERY_FAR = 30  # robust standard deviations
+ROUNDING = 0.01  # of the target's spread; a smaller residual is no outlier, however exact the rest is
 DAMAGING_CHANCE = 2e-3  # damage raises a gap this unlikely from a note to a warning
-OFF_THE_FIT = 5  # standard errors
 
 
 def judge(group: Group) -> Group | None:
@@ -34,23 +35,43 @@ def judge(group: Group) -> Group | None:
         return group
     if sign is Sign.TINY or share > LARGEST_SHARE:
         return None
+    if group.count > FEW and _is_a_level(group):
+        return None
     if sign in (Sign.RESIDUAL, Sign.TRIMMED):
+        if np.median(abs(group.surprise)) < OFF_THE_FIT or np.median(abs(group.rows.standard_residual)) < ROUNDING:
+            return None
         chance = _chance_of_any_such_rows(group) if sign is Sign.TRIMMED else 0
         clear = significant or (gap.chance < DAMAGING_CHANCE and group.moves_the_fit)
         return replace(group, clear=clear and chance < 1e-3) if chance < 0.2 else None
     if sign is Sign.DISTANCE and sum(column < group.rest.design.features for column in group.columns) < 2:
         return None  # one column's long tail, which its own probe judges better
-    scattered = significant and ((share <= SMALL_SHARE and group.misfit[0] >= 4) or len(split(group)) > 1)
+    scattered = significant and ((share <= SMALL_SHARE and group.misfit[0] >= 4) or len(_split(group)) > 1)
     off_the_fit = not group.is_on_the_fit and (group.offset > OFF_THE_FIT or scattered)
     if not significant:
-        return group if off_the_fit and group.moves_the_fit else None
-    odd = gap.outer >= VERY_FAR or _is_tight(group) or (sign is Sign.STRUCTURE and _is_within_range(group))
+        if off_the_fit and group.moves_the_fit:
+            return group
+        return replace(group, clear=False) if few and gap.chance < DAMAGING_CHANCE and sign is Sign.VALUE else None
+    remote = gap.outer >= max(VERY_FAR, 3 * gap.inner)
+    odd = remote or _is_tight(group) or (sign is Sign.STRUCTURE and _is_within_range(group))
     if off_the_fit or (few and sign is not Sign.CLUSTER) or (odd and share <= SMALL_SHARE):
         return group
     return replace(group, clear=False) if share <= SMALL_SHARE and sign is Sign.VALUE else None
 
 
-def split(group: Group) -> list[Group]:
+def regroup(groups: Sequence[Group]) -> list[Group]:
+    """One group for each cause: join what several rounds peeled off one column, and part what is plainly two."""
+    joined: dict[object, Group] = {}
+    for group in groups:
+        key = (
+            (group.columns[0], group.summary.low[group.columns[0]])
+            if group.code
+            else (group.columns[0], group.power, "")
+        )
+        joined[key] = joined[key] + group if key in joined and not group.code else group
+    return [part for group in joined.values() for part in _split(group)]
+
+
+def _split(group: Group) -> list[Group]:
     """Part the rows that lie off the fit from those that are only far out, where the two are plainly different."""
     if group.sign not in (Sign.VALUE, Sign.STRUCTURE) or group.count > len(group.top.rows) or group.code or group.power:
         return [group]
@@ -94,11 +115,24 @@ def _is_in_another_unit(group: Group, few: bool) -> bool:
     return bool(group.suspects.significant or narrow or (group.power >= 3 and gap.chance < 1e-3))
 
 
+def _is_a_level(group: Group) -> bool:
+    """Whether the rows are just those of one level of a category: a state in a panel, say."""
+    own, rest = group.summary, group.rest.summary
+    for term in group.rest.design.terms:
+        if term.coding and term.columns and (own.low == own.high)[term.columns].all():
+            level, shares = own.low[term.columns], rest.centre[term.columns]
+            if (level @ shares if level.any() else 1 - shares.sum()) < 1e-12:
+                return True
+    return False
+
+
 def _is_tight(group: Group) -> bool:
     """A population of its own has a spread of its own. Rows that were filled in or copied have almost none."""
     columns = [column for column in group.columns if not group.rest.design.is_dummy[column]]
-    return group.count > FEW and bool(
-        np.median(group.summary.spread[columns] / group.rest.summary.spread[columns]) < TIGHT
+    return (
+        group.count > FEW
+        and len(columns) > 1
+        and bool(np.median(group.summary.spread[columns] / group.rest.summary.spread[columns]) < TIGHT)
     )
 
 
