@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+
+from regcheck.algebra.ridge import Ridge
 
 if TYPE_CHECKING:
     from regcheck.algebra import Integers
@@ -26,9 +28,13 @@ class Evidence:
     sample: Block  # of every used row
     flagged: Sequence[Block]  # listed rows that the sample may lack
     aside: Sequence[Chooser]  # pick the rows that `solution` lacks
-    ridge: float | str | None  # as --ridge gives it
+    penalty: float | str | None  # as --ridge gives it
     standardised: bool  # whether the user's solver sees standardised columns
     centres: bool  # whether the audited model centres them
+
+    @cached_property
+    def ridge(self) -> Ridge:
+        return Ridge(self.solution)
 
 
 def gather_evidence(fit: Fit, findings: Sequence[Finding], *, thorough: bool) -> Evidence:
@@ -44,7 +50,7 @@ def gather_evidence(fit: Fit, findings: Sequence[Finding], *, thorough: bool) ->
         sample=stored.sample,
         flagged=flagged,
         aside=fit.blocks.aside,
-        ridge=fit.options.ridge,
+        penalty=fit.options.ridge,
         standardised=model.standardised if model else isinstance(stated, Mapping) and bool(stated.get("standardised")),
         centres=bool(model and model.centres),
     )

@@ -74,7 +74,7 @@ class Album:
             self._of_rows(of_rows.quantiles),
             self._of_columns(of_columns.spectrum),
         ]
-        if self._evidence.ridge:
+        if self._evidence.penalty:
             pictures.append(self._of_columns(of_columns.ridge_path, tuple(self._evidence.design.sources)))
         return pictures
 

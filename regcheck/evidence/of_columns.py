@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from regcheck.algebra import EPSILON, Floats, Integers
-from regcheck.algebra.ridge import Ridge
 from regcheck.algebra.solvers import Stored
 from regcheck.evidence import Evidence
 from regcheck.evidence.charts import Axis, Grid, Plot, Series, Threshold
@@ -36,7 +35,9 @@ def spectrum(evidence: Evidence) -> Plot | None:
         Series("steps", places[kept], shares[kept], 0, "" if kept.all() else "Counts toward the rank"),
         Series("marks", places[~kept], shares[~kept], "error", "Zero to within rounding"),
     ]
-    return Plot("Singular values", f"Of the features, {scaled}. {verdict}", DIRECTIONS, RELATIVE, series)
+    weak = [Threshold(1 / 30, "condition index 30")] if kept.all() else []
+    caption = f"Of the features in every used row, {scaled}. {verdict}{_floored(series)}"
+    return Plot("Singular values", caption, DIRECTIONS, RELATIVE, series, weak)
 
 
 def solver_cutoffs(evidence: Evidence, traces: Sequence[tuple[str, float]]) -> Plot | None:
@@ -64,7 +65,7 @@ def solver_cutoffs(evidence: Evidence, traces: Sequence[tuple[str, float]]) -> P
         own = [solver for solver in cutoffs if centres(solver) == centred and lost.keys() <= cutoffs.keys()]
         thresholds += [Threshold(cutoffs[solver], f"{solver} cut-off", tone) for solver in own]
     units = "after standardising" if evidence.standardised else "in the table's own units"
-    caption = f"Of the design {units}. The solver drops each direction below its cut-off."
+    caption = f"Of the design {units}. The solver drops each direction below its cut-off.{_floored(series)}"
     return Plot("Singular values as the solver sees them", caption, DIRECTIONS, RELATIVE, series, thresholds)
 
 
@@ -94,15 +95,14 @@ def variance_proportions(evidence: Evidence, sources: Sequence[str]) -> Grid | N
 
 
 def ridge_path(evidence: Evidence, sources: Sequence[str]) -> Plot | None:
-    solution, design = evidence.solution, evidence.design
-    columns = _most_inflated(evidence, sources)
+    design, columns = evidence.design, _most_inflated(evidence, sources)
     if not design.target or design.absorbed or not len(columns):
         return None
-    ridge, shown = Ridge(solution), columns[:MOST_PATHS]
+    ridge, shown = evidence.ridge, columns[:MOST_PATHS]
     low, high = np.clip(ridge.span(), -300, 300)
     penalties = np.logspace(low, high, 240)
     paths = np.array([ridge.slopes(penalty)[shown] for penalty in penalties])
-    declared = evidence.ridge if isinstance(evidence.ridge, float | int) else 0
+    declared = evidence.penalty if isinstance(evidence.penalty, float | int) else 0
     chosen = Threshold(declared or ridge.by_gcv(), "declared λ" if declared else "λ by GCV", upright=True)
     moving = _moving(paths)
     series = [
@@ -118,6 +118,10 @@ def ridge_path(evidence: Evidence, sources: Sequence[str]) -> Plot | None:
         series,
         [Threshold(0), chosen],
     )
+
+
+def _floored(series: Sequence[Series]) -> str:
+    return f" Values below {FLOOR:g} are drawn there." if any(np.isin(FLOOR, own.y) for own in series) else ""
 
 
 def _moving(paths: Floats) -> slice:

@@ -10,7 +10,7 @@ import numpy as np
 
 from regcheck.algebra import Floats
 from regcheck.evidence.charts import Axis, Plot, Series, Threshold
-from regcheck.evidence.points import MOST_POINTS, Points
+from regcheck.evidence.points import FARTHEST, MOST_POINTS, Points
 from regcheck.finding import Finding, Severity
 from regcheck.plaintext import counted
 from regcheck.rows import Rows
@@ -18,7 +18,7 @@ from regcheck.rows import Rows
 COOK_CONTOURS = (0.5, 1.0)
 MOST_LABELS = 12
 TAIL_POINTS = 150  # of a quantile plot, at each end and in the middle
-MOST_BINS, BIN_ROWS = 12, 20
+MOST_BINS = 14
 FEWEST_PAIRS = 200
 RESIDUAL = "Studentized residual"
 
@@ -30,7 +30,7 @@ class Flagged(NamedTuple):
     rows: tuple[int, ...]
     names: tuple[str, ...]
     noun: str
-    count: int
+    total: int
 
     @classmethod
     def by(cls, finding: Finding) -> Flagged:
@@ -51,9 +51,11 @@ def leverage(points: Points, *flagged: Flagged) -> Plot | None:
         mean = Threshold(solution.rank / solution.count, "mean")
         return Plot("Leverage by row", caption, Axis("Row", counts=True), axis, series, [mean])
     series, note = _scatter(points, hat, points.studentized, flagged)
+    if any(np.greater(np.abs(own.y), FARTHEST / 100).any() for own in series):
+        note += f" Residuals past about {FARTHEST:g} are drawn there."
     return Plot(
         "Leverage against residual",
-        f"A row past a dashed contour of Cook's distance moves the fit.{points.without}{alone}{note}",
+        f"Cook's distance, a row's pull on the fit, grows toward the right-hand corners.{points.without}{alone}{note}",
         axis,
         Axis(RESIDUAL, usual=max(3, abs(points.studentized[points.fair]).max())),
         [*_cook_contours(solution.rank, solution.residual_df), *series],
@@ -146,10 +148,11 @@ def _residuals(points: Points, x: Floats, against: str, axis: Axis) -> Plot:
     y = points.studentized
     series, caption = [Series("cloud", x[points.cloud], y[points.cloud])], "A sound fit leaves a level band."
     ordered = points.fair[np.argsort(x[points.fair], kind="stable")]
-    if (count := min(MOST_BINS, len(ordered) // BIN_ROWS)) > 2:
-        starts = np.unique(np.searchsorted(x[ordered], [x[run[0]] for run in np.array_split(ordered, count)]))
+    if (count := min(MOST_BINS, int(len(ordered) ** 0.5 / 2.5))) > 2:
+        shares = np.sin(np.arange(count) / count * np.pi / 2) ** 2  # small bins at the ends, where rows lie far apart
+        starts = np.unique(np.searchsorted(x[ordered], x[ordered[(shares * len(ordered)).astype(int)]]))
         bins = np.split(ordered, starts[1:])  # equal values stay together
-        middle = [x[run[len(run) // 2]] for run in bins]
+        middle = [(x[run] / len(run)).sum() for run in bins]
         mean, spread = np.array([(y[run].mean(), y[run].std()) for run in bins]).T
         series.append(Series("line", middle, mean, 0, "Local mean"))
         series += [Series("guide", middle, mean + side * spread, 0, "± 2 standard deviations") for side in (-2, 2)]
@@ -159,7 +162,8 @@ def _residuals(points: Points, x: Floats, against: str, axis: Axis) -> Plot:
 
 def _scatter(points: Points, x: Floats, y: Floats, flagged: Sequence[Flagged]) -> tuple[list[Series], str]:
     """The cloud with the flagged rows on it, and what the caption must say about them."""
-    marks, drawn, absent = [], set[int](), set[int]()
+    marks: list[Series] = []
+    drawn, absent = set[int](), set[int]()
     for severity in reversed(Severity):
         listed = [found for found in flagged if found.severity is severity]
         # The worst row of each finding is labelled before the second worst of any.
@@ -176,7 +180,7 @@ def _scatter(points: Points, x: Floats, y: Floats, flagged: Sequence[Flagged]) -
     note = points.sampling(len(points.cloud))
     if drawn:
         note += f" Labels are {flagged[0].noun}."
-    if any(found.count > len(found.rows) for found in flagged):
+    if any(found.total > len(found.rows) for found in flagged):
         note += " A finding with many rows lists only the worst, and those are marked."
     if absent:
         note += f" Not drawn: {counted(len(absent), 'listed row')} outside the fit or its sample."

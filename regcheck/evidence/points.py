@@ -63,7 +63,7 @@ class Points:
         """As many of them as are drawn."""
         if len(self.fair) <= MOST_POINTS:
             return self.fair
-        return self.fair[np.linspace(0, len(self.fair) - 1, MOST_POINTS).astype(int)]
+        return self.fair.take(np.linspace(0, len(self.fair) - 1, MOST_POINTS).astype(int))
 
     def find(self, numbers: Integers) -> tuple[Integers, Mask]:
         """The positions of the rows that are here, and which those are."""

@@ -76,6 +76,17 @@ def test_a_dask_frame_gives_the_findings_and_labels_of_pandas(dirty, address, wh
     assert ["house-12345"] in [finding.labels for finding in report.findings]
 
 
+def test_a_frame_is_never_sent_to_the_client(address, monkeypatch):
+    received = []
+    monkeypatch.setattr(
+        dispatch.Dispatcher, "_awaited", lambda _, future: received.append(future.result()) or received[-1]
+    )
+    frame = pd.DataFrame(np.random.default_rng(4).normal(size=(400_000, 3)), columns=["a", "b", "price"])
+    report = regcheck.lint(dd.from_pandas(frame, 2), target="price", ignore=["duplicate-rows"], scheduler=address)
+    assert report.rows_used == 400_000
+    assert sum(map(len, received)) < frame.memory_usage().sum() / 5
+
+
 def test_partitions_are_typed_as_one_table():
     rng = np.random.default_rng(2)
     frame = pd.DataFrame({"y": rng.normal(size=600), "late": rng.normal(size=600).round(2).astype(str)})
@@ -104,7 +115,9 @@ def test_a_lone_file_is_retyped_on_its_worker(address, tmp_path, monkeypatch):
 
 
 def test_a_test_split_is_held_against_its_training_folder(dirty, folder, address, tmp_path):
-    test = dirty.iloc[:9_000].assign(living=lambda rows: rows.living + 5_000 * (np.arange(9_000) % 100 == 0))
+    test = dirty.iloc[:9_000].assign(
+        living=lambda rows: rows.living + np.arange(5_000, 14_000) * (np.arange(9_000) % 100 == 0)
+    )
     test.to_parquet(path := tmp_path / "test.parquet", index=False)
     options = {"target": "price", "against": folder, "select": ["extrapolation", "split-overlap"]}
     report = regcheck.lint(path, scheduler=address, **options)

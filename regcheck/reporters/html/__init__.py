@@ -7,7 +7,7 @@ from regcheck import __version__
 from regcheck.errors import RegcheckError
 from regcheck.plaintext import printable
 from regcheck.reporters import wording
-from regcheck.reporters.html.view import view
+from regcheck.reporters.html.view import fragment
 from regcheck.reporters.outcome import Outcome
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
@@ -35,7 +35,7 @@ def render(outcome: Outcome) -> str:
 <title>regcheck: {escape(printable(subject))}</title>
 </head>
 <body style="margin: 0">
-{view(outcome)}
+{fragment(outcome)}
 </body>
 </html>
 """
@@ -47,5 +47,5 @@ def for_notebook(outcome: Outcome) -> str:
     try:
         prepare()
     except RegcheckError:
-        return view(outcome, instead_of_pictures=NEEDS_EXTRA)
-    return view(outcome)
+        return fragment(outcome, instead_of_pictures=NEEDS_EXTRA)
+    return fragment(outcome)

@@ -116,7 +116,7 @@ def _spaced(ticks: dict[float, str], scale: Linear) -> dict[float, str]:
 def _look(series: Series) -> dict[str, Any]:
     count, look = np.size(series.x), SHAPES[series.shape]
     if series.shape == "cloud":
-        return look | {"markersize": 4.6 if count < 200 else 3.2, "alpha": 0.65 if count < 200 else 0.4}
+        return look | {"markersize": 4.6 if count < 400 else 3.2, "alpha": 0.65 if count < 400 else 0.4}
     return look | {"markersize": 5 if count <= 60 else 0} if series.shape == "steps" else look
 
 
@@ -149,7 +149,7 @@ def _label_points(axes: Axes, shown: list[Series], across: Linear, up: Linear) -
                 is_inside = box.x0 > axes.bbox.x0 and box.x1 < WIDTH and box.y0 > axes.bbox.y0 and box.y1 < HEIGHT
                 covers = any(box.padded(2.5).count_contains(points) for points in spots)
                 if is_inside and not covers and not box.count_overlaps(taken):
-                    taken.append(box.padded(1))
+                    taken.append(box.padded(4, 1))
                     axes.figure.text(box.x0 / WIDTH, (box.y0 + 1) / HEIGHT, text, size=FONT - 1)
                     break
 

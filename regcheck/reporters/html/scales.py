@@ -22,7 +22,7 @@ class Linear:
         self._frame(values)
 
     def place(self, values: ArrayLike) -> Floats:
-        return np.asarray(values, float) / self._unit
+        return np.asarray(np.divide(values, self._unit))
 
     def ticks(self) -> dict[float, str]:
         locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=self._counts, min_n_ticks=1)
@@ -46,7 +46,7 @@ class Logarithmic(Linear):
         self._frame(values)
 
     def place(self, values: ArrayLike) -> Floats:
-        return np.log10(np.asarray(values, float))
+        return np.asarray(np.log10(values))
 
     def ticks(self) -> dict[float, str]:
         low, high = self.limits
@@ -71,7 +71,7 @@ class Compressed(Linear):
     def place(self, values: ArrayLike) -> Floats:
         values = np.asarray(values, float)
         past = np.sign(values) * (1 + (np.log10(abs(values)) - math.log10(self.bend)) / self._decades)
-        return np.where(abs(values) <= self.bend, values / self.bend, past)
+        return np.asarray(np.where(abs(values) <= self.bend, values / self.bend, past))
 
     def ticks(self) -> dict[float, str]:
         start = math.log10(self.bend)

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from html import escape
 from importlib.resources import files
-from itertools import count
 from typing import TYPE_CHECKING
 
 from regcheck.finding import Finding
-from regcheck.plaintext import counted, printable
+from regcheck.plaintext import printable
 from regcheck.report import Report
 from regcheck.reporters import wording
 from regcheck.reporters.outcome import Outcome
@@ -17,7 +16,7 @@ from regcheck.reporters.outcome import Outcome
 if TYPE_CHECKING:
     from regcheck.evidence.album import Picture
 
-PAGE_BYTES = 1_600_000  # no picture is begun past this, which keeps the page under 2 MB
+PAGE_BYTES = 1_900_000  # pictures are left out to keep the page under this
 MOST_PICTURES = 40
 MOST_OVERVIEWS = 3  # with more tables than this, only findings get pictures
 
@@ -28,7 +27,7 @@ class Gallery:
     def __init__(self, outcome: Outcome) -> None:
         self.proofs: dict[int, list[Picture]] = {}  # by the id of a finding
         self.overviews: dict[int, list[Picture]] = {}  # by the id of a report
-        self.left_out = 0
+        self.is_full = False
         self._outcome = outcome
         self._drawn: dict[Picture, tuple[str, str]] = {}
         self._numbers: dict[Picture, int] = {}
@@ -36,19 +35,20 @@ class Gallery:
     def draw(self, room: int) -> None:
         from regcheck.reporters.html.plots import draw
 
-        serial = count()
-        for picture in dict.fromkeys(self._wanted()):
-            if room <= 0 or len(self._drawn) == MOST_PICTURES:
-                self.left_out += 1
-            elif chart := picture.chart():
-                drawing = draw(chart, f"f{next(serial)}")
-                legend = "".join(
-                    f'<li><i class="rc-{key.shape}" style="color:{key.colour}"></i>{_text(key.name)}</li>'
-                    for key in drawing.legend
-                )
-                body = f'{drawing.svg}<ul class="rc-legend">{legend}</ul><p>{_text(chart.caption + drawing.note)}</p>'
-                self._drawn[picture] = _text(chart.title), body
-                room -= len(body.encode("ascii", "xmlcharrefreplace"))
+        for serial, picture in enumerate(dict.fromkeys(self._wanted())):
+            if not (chart := picture.chart()):
+                continue
+            drawing = draw(chart, f"f{serial}")
+            legend = "".join(
+                f'<li><i class="rc-{key.shape}" style="color:{key.colour}"></i>{_text(key.name)}</li>'
+                for key in drawing.legend
+            )
+            body = f'{drawing.svg}<ul class="rc-legend">{legend}</ul><p>{_text(chart.caption + drawing.note)}</p>'
+            room -= len(body.encode("ascii", "xmlcharrefreplace"))
+            if room < 0 or len(self._drawn) == MOST_PICTURES:
+                self.is_full = True
+                return
+            self._drawn[picture] = _text(chart.title), body
 
     def figures(self, pictures: Sequence[Picture]) -> Iterator[str]:
         """Each picture appears once, where it is first asked for."""
@@ -83,14 +83,14 @@ class Gallery:
         return (picture for *_, picture in sorted(ranked, key=lambda entry: entry[:2]))
 
 
-def view(outcome: Outcome, instead_of_pictures: str = "") -> str:
+def fragment(outcome: Outcome, instead_of_pictures: str = "") -> str:
     """One element with its own style, which touches nothing outside it."""
     gallery = Gallery(outcome)
     if not instead_of_pictures:
         gallery.draw(PAGE_BYTES - sum(map(len, _page(outcome, gallery, ""))))
     remark = instead_of_pictures
-    if gallery.left_out:
-        remark = f"Up to {counted(gallery.left_out, 'more picture is', 'more pictures are')} left out, to keep the page small."
+    if gallery.is_full:
+        remark = "Some pictures are left out, to keep the page small. Lint fewer tables or rules to see them."
     return "\n".join(_page(outcome, gallery, remark))
 
 
