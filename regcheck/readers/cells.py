@@ -74,7 +74,7 @@ class Cells:
         values = self._values
         data = values.buffers()[2]
         if data and not data.to_pybytes().isascii():
-            values = _composed(values)
+            values = pc.utf8_normalize(values, "NFC")  # one spelling for an accented letter
         is_level = ~to_numpy(pc.is_in(values, value_set=_MISSING_TEXT))
         if self._is_distinct and is_level.all() and values.equals(self._stored):
             return pa.DictionaryArray.from_arrays(self._indices, values, safe=False)
@@ -171,15 +171,6 @@ def _shapes(values: pa.Array) -> pa.Array:
     is_nine = is_digit & (follows[:-1] | (text != ord("0")))
     shapes = np.maximum(text, is_nine * np.uint8(ord("9")))
     return pa.Array.from_buffers(pa.string(), len(values), [valid, offsets, pa.py_buffer(shapes)], offset=values.offset)
-
-
-def _composed(values: pa.Array) -> pa.Array:
-    """One spelling for an accented letter. Arrow's utf8_normalize only decomposes."""
-    from unicodedata import normalize
-
-    if not _matches(values, r"\p{M}").any():
-        return values
-    return from_strings([normalize("NFC", value or "") for value in values.to_pylist()])
 
 
 def _without(numbers: pa.Array, forms: list[Form], thousands: str) -> pa.Array:
