@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import pickle
 import time
 import warnings
@@ -16,6 +17,7 @@ import dask
 from dask.delayed import Delayed
 from distributed import Client, KilledWorker, Security, default_client
 from distributed.comm import CommClosedError, connect
+from distributed.utils import silence_logging_cmgr
 from threadpoolctl import threadpool_limits
 
 from regcheck import __version__
@@ -92,7 +94,8 @@ def dispatcher_for(address: str | None) -> Iterator[Dispatcher]:
     try:
         yield Dispatcher(client)
     finally:
-        client.close()
+        with silence_logging_cmgr(logging.CRITICAL):  # or it logs a traceback if the scheduler has gone
+            client.close()
 
 
 async def _greet(address: str) -> None:
