@@ -27,9 +27,9 @@ class Split:
         columns = {column.name: column for column in self._executor.table.columns}
         for wanted in training.design.roles.columns:
             if not (found := columns.get(wanted.name)):
-                raise RegcheckError(
-                    f"the training table uses {wanted.name}, which this one lacks.{suggest(wanted.name, columns)}"
-                )
+                spare = [name for name in columns if name not in training.design.names]
+                hint = suggest(wanted.name, spare) or " If it is the target, list the other columns in --features."
+                raise RegcheckError(f"the training table uses {wanted.name}, which this one lacks.{hint}")
             if (found.kind, found.size) != (wanted.kind, wanted.size):
                 kinds = [column.kind + f" of {column.size}" * (column.size > 1) for column in (found, wanted)]
                 raise RegcheckError(

@@ -6,26 +6,29 @@ import numpy as np
 from regcheck import Check, Finding, Fit, Rows, Split, Top
 from regcheck.algebra import Floats, Integers
 from regcheck.algebra.distributions import binomial_tail
-from regcheck.algebra.tails import Tail
+from regcheck_checks._reach import CHANCE, EDGE, FEWEST_SPARE_ROWS, Reach
 from regcheck_checks._words import counted, listing, quoted, share
 
-CHANCE = 1e-3
-EDGE = 0.02  # the outermost share of the training rows
 RARE = 5  # rows in a level, or fewer
+OFF_PLANE = 0.01  # standard deviations
 
 
 class Extrapolation(Check):
     """Rows lie further outside the training data than an honest split gives, or hold a level that it lacks.
 
-    A row's distance is its leverage against the training fit, less the part that comes from categories and flags.
-    Each training row is measured as if it were left out, which shows how far an honest split reaches. The rule
-    reports rows beyond a gap in that tail (`far-rows`), and three times too many rows past the outermost 2% of it
-    (`shift`). An `unseen-level` is a note where the training data's own rare levels make one likely.
+    Rows are measured in each number column, and by their leverage against the training fit, less the part that
+    comes from categories and flags. The training rows, each as if it were left out, show how far an honest split
+    reaches. The `cause` is:
+
+    - `far-rows`: rows that pass every training row by more than the training tail explains.
+    - `shift`: a tenth of the rows lie beyond the outermost 2% of the training data, or too many beyond all of it.
+    - `broken-relation`: rows that break an exact dependency of the training data.
+    - `unseen-level`: a note where the training data's own rare levels make one likely.
 
     **Why it matters.** The model has no evidence there. Its errors can be of any size, and an encoder may fail on
     a new level.
 
-    **Example.** `12 rows lie far outside the training data, mostly in area`
+    **Example.** `12 rows (3%) lie far outside the training data, in area`
 
     **Fix.** Check that both tables went through the same pipeline, or train on data that covers these rows.
     """
@@ -37,6 +40,8 @@ class Extrapolation(Check):
     def judge(self, fit: Fit) -> Iterator[Finding]:
         if fit.split:
             yield from self._unseen(fit.split)
+            if fit.split.training.solution.residual_df >= FEWEST_SPARE_ROWS:
+                yield from self._off_plane(fit.split)
             yield from self._distant(fit.split)
 
     def _unseen(self, split: Split) -> Iterator[Finding]:
@@ -44,8 +49,8 @@ class Extrapolation(Check):
         for column, marked in split.unseen.items():
             tally = training.census.tallies.get(column)
             counts = tally.counts if tally else np.array([training.summary.count])
-            lone = np.count_nonzero(counts == 1)
-            chance = binomial_tail(marked.count, marked.count + lone, split.share)
+            scarce = int(np.count_nonzero(counts <= 2))  # such levels show how many an honest split misses
+            chance = binomial_tail(marked.count, marked.count + scarce, split.share)
             values = listing(map(quoted, dict.fromkeys(marked.values)), 3)
             yield self.finding(
                 "warning" if chance < CHANCE or (tally and counts.min() > RARE) else "note",
@@ -57,65 +62,62 @@ class Extrapolation(Check):
                 cause="unseen-level",
             )
 
-    def _distant(self, split: Split) -> Iterator[Finding]:
-        training, solution = split.training, split.training.solution
-        features, summary, sample = training.design.features, training.summary, training.sample.values
-        two_valued = ((sample == summary.low[:, None]) | (sample == summary.high[:, None])).all(axis=1)[:features]
-        columns = np.flatnonzero(solution.scaling.varies[:features] & ~two_valued)
-        if not len(columns) or solution.residual_df < 10:
+    def _off_plane(self, split: Split) -> Iterator[Finding]:
+        """Leverage is blind in the directions where the training data has no spread at all."""
+        design, solution = split.training.design, split.training.solution
+        columns = np.flatnonzero(~solution.identified & (solution.scaling.varies & ~design.is_dummy)[: design.features])
+        if not len(columns) or not (top := split.scan(partial(_off_plane, columns))):
             return
-        distance = partial(
-            _distance, columns, np.linalg.pinv(solution.inverse[np.ix_(columns, columns)], 1e-13, hermitian=True)
-        )
-        sampled = distance(True, training.sample_rows)
-        middle, edge = np.quantile(sampled, [0.5, 1 - EDGE])
-        inside = training.scan(partial(_top, partial(distance, True), middle, edge))
-        if not (outside := split.scan(partial(_top, partial(distance, False), edge, edge))) or not outside[0]:
-            return
-        (reached, at_edge), (top, beyond) = inside, outside
-        scale = 1.4826 * np.median(abs(sampled - middle))
-        scores = np.sort(np.append(reached.scores, top.scores[top.scores >= reached.scores[-1]]))[::-1]
-        gaps = Tail((scores - middle) / scale, len(scores)).gaps(np.count_nonzero(top.scores > reached.scores[0]) + 1)
-        cut = next((middle + gap.cut * scale for gap in gaps if gap.chance < CHANCE), None)
-        if cut is not None:
-            top = split.scan(partial(_top, partial(distance, False), cut, cut))[0]
-            cause, message = "far-rows", f"{counted(top.count, 'row lies', 'rows lie')} far outside the training data"
-        elif binomial_tail(beyond, beyond + at_edge, split.share) < CHANCE / 2 and beyond >= 3 * EDGE * split.count:
-            cause, message = (
-                "shift",
-                f"{share(beyond / split.count)} of the rows lie beyond the outermost {share(EDGE)} of the training data",
+        if binomial_tail(top.count, top.count + 1, split.share) < CHANCE or not _is_sparse(split.training, columns):
+            outside = _outside(columns, split.training.rows_of(top.block)).max(axis=1)
+            blamed = design.sources_of(columns[outside >= 0.1 * outside.max()])
+            yield self.finding(
+                "warning",
+                f"{counted(top.count, 'row breaks', 'rows break')} the exact relation that {listing(blamed)} "
+                f"{'have' if blamed[1:] else 'has'} in the training data",
+                "Their predictions depend on which column the solver dropped. Check how these columns were made.",
+                columns=blamed,
+                rows=top.rows,
+                row_count=top.count,
+                cause="broken-relation",
             )
+
+    def _distant(self, split: Split) -> Iterator[Finding]:
+        reach = Reach(split)
+        if cuts := reach.far():
+            cause, where = "far-rows", "far outside"
+        elif cuts := reach.crowded():
+            cause, where = "shift", f"beyond the outermost {share(EDGE)} of"
+        elif cuts := reach.outside():
+            cause, where = "shift", "outside"
         else:
             return
-        rows = training.rows_of(top.block)
-        parts = np.mean((rows.standard[:features] * rows.partial)[columns], axis=1)
-        blamed = training.design.sources_of(
-            columns[at] for at in np.argsort(-parts)[:5] if parts[at] >= 0.3 * parts.max()
-        )
+        top, columns = reach.beyond(cuts)
+        blamed = split.training.design.sources_of(columns)
+        rows = f"{counted(top.count, 'row')} ({share(top.count / split.count)}) {'lies' if top.count == 1 else 'lie'}"
         yield self.finding(
             "warning",
-            f"{message}, mostly in {listing(blamed)}",
-            "The model has no evidence there. Check that both tables went through the same pipeline.",
+            f"{rows} {where} the training data, in {listing(blamed)}",
+            "The model has little evidence there. Check that both tables went through the same pipeline, "
+            "or train on data that covers these rows.",
             columns=blamed,
             rows=top.rows,
             row_count=top.count,
             cause=cause,
-            data={"leverage": rows.hat},
+            data={"leverage": split.training.rows_of(top.block).hat},
         )
 
 
-def _distance(columns: Integers, covariance: Floats, is_training: bool, rows: Rows) -> Floats:
-    """Mahalanobis distance in these columns, given the others."""
-    partial_residuals = rows.partial[columns]
-    distance = np.sqrt(np.einsum("ij,ij->j", partial_residuals, covariance @ partial_residuals).clip(0))
-    if not is_training:
-        return np.asarray(distance)
-    own = distance**2 * rows.weights / rows.solution.count
-    return np.asarray(
-        distance / np.sqrt(((1 - rows.leverage) * (1 - rows.leverage + own)).clip(1e-4)) * (rows.leverage < 1)
-    )
+def _is_sparse(training: Fit, columns: Integers) -> bool:
+    """Whether one of these columns varies in so few rows that their relation may be chance."""
+    values = training.sample.values[columns]
+    return bool(np.count_nonzero(values != np.median(values, axis=1)[:, None], axis=1).min() <= RARE)
 
 
-def _top(distance: partial[Floats], listed_from: float, counted_from: float, rows: Rows) -> tuple[Top, int]:
-    scores = distance(rows)
-    return rows.top(scores, above=listed_from), int(np.count_nonzero(scores > counted_from))
+def _outside(columns: Integers, rows: Rows) -> Floats:
+    features, vectors = rows.standard[: rows.design.features], rows.solution.vectors
+    return np.asarray(abs(features[columns] - vectors[columns] @ (vectors.T @ features)))
+
+
+def _off_plane(columns: Integers, rows: Rows) -> Top:
+    return rows.top(_outside(columns, rows).max(axis=0), above=OFF_PLANE)

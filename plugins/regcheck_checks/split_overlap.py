@@ -48,13 +48,12 @@ class SplitOverlap(Check):
         )
         observed = len(shared) / size
         if observed > rate and size * _divergence(observed, rate) > 7:  # Chernoff's bound on a binomial tail, at 0.001
-            expected = (
-                min(rate * size / MARGIN, twins / len(known) * size) if rate * size < 2 else twins / len(known) * size
-            )
+            expected = min(rate / MARGIN if rate * size < 2 else 1, twins / len(known)) * size
+            rows = f"{counted(len(shared), 'row')} ({share(observed)}) {'is' if len(shared) == 1 else 'are'}"
+            by_chance = "none" if expected < 0.5 else f"about {number(round(expected) or 1, 2)}"
             yield self.finding(
                 "warning",
-                f"{counted(len(shared), 'row')} ({share(observed)}) {'is' if len(shared) == 1 else 'are'} also in the training data, "
-                f"where chance explains {'none' if expected < 0.5 else 'about ' + number(max(1, round(expected)), 2)}",
+                f"{rows} also in the training data, where chance explains {by_chance}",
                 "The model has seen them, so the test score is too good. Drop duplicates before splitting.",
                 rows=shared[:100],
                 row_count=len(shared),

@@ -9,12 +9,16 @@ import numpy as np
 from regcheck.algebra import Floats
 from regcheck.algebra.solution import Solution
 
+GRADED = 1e6  # past this ratio of the columns' units, one decomposition cannot serve every penalty in full digits
+
 
 class Ridge:
     def __init__(self, solution: Solution, standardised: bool = False) -> None:
         """`standardised` penalises the coefficients of columns scaled to unit variance instead."""
         self.solution, self.standardised = solution, standardised
         scale = np.ones(solution.features) if standardised else solution.scaling.scale[: solution.features]
+        varying = scale[solution.scaling.varies[: solution.features]]
+        self._scale, self._is_graded = scale, varying.max(initial=0) / GRADED > varying.min(initial=np.inf)
         order = np.argsort(-scale)  # graded this way, small singular values keep their digits
         self._left, self._singular, right = np.linalg.svd((solution.factor * scale)[:, order], full_matrices=False)
         self._right = right[:, np.argsort(order)] * scale
@@ -22,15 +26,18 @@ class Ridge:
 
     def slopes(self, penalty: float) -> Floats:
         """Standardised, like `Solution.slopes`."""
+        if self._is_graded:
+            return self._solver(penalty) @ self.solution.along[:, 0]
         return np.asarray((self._kept(penalty) * self._target / self._singular) @ self._right)
 
     def along(self, penalty: float) -> Floats:
         """The fitted values, in the coordinates of `Solution.along`."""
-        return np.asarray(self._left @ (self._kept(penalty) * self._target))
+        return self.solution.factor @ self.slopes(penalty)
 
     def trace(self, penalty: float) -> float:
         """Of the hat matrix: the effective degrees of freedom."""
-        return self.solution.rank - len(self._singular) + float(self._kept(penalty).sum())
+        kept = self._solver(penalty).T * self.solution.factor if self._is_graded else self._kept(penalty)
+        return self.solution.rank - len(self._singular) + float(kept.sum())
 
     def by_gcv(self) -> float:
         """The penalty that minimises generalised cross-validation."""
@@ -50,6 +57,13 @@ class Ridge:
         """log₁₀ of the penalties at which ridge has just begun, and has left almost nothing."""
         logs = np.log10(self.solution.weight) + 2 * np.log10(self._singular)
         return float(logs[-1] - 6), float(logs[0] + 4)
+
+    def _solver(self, penalty: float) -> Floats:
+        """From the target to the slopes: least squares with a row for each penalty, and columns of one length."""
+        roots = (np.sqrt(penalty / self.solution.weight) / self._scale).clip(max=1e300)
+        lengths = np.hypot(1, roots)
+        stacked = np.vstack([self.solution.factor, np.diag(roots)]) / lengths
+        return np.asarray(np.linalg.pinv(stacked)[:, : len(self._singular)] / lengths[:, None])
 
     def _kept(self, penalty: float | Floats) -> Floats:
         return np.asarray(1 / (1 + penalty / self.solution.weight / self._singular / self._singular))

@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import pytest
+from remedy_tables import FEATURES, findings, grouped, linear
+from sklearn.linear_model import LinearRegression
+from split_tables import alarms
+
+import regcheck
+from regcheck.testing import assert_batch_invariant
+from regcheck_checks.extrapolation import Extrapolation
+
+TRAIN, TEST = grouped(600), grouped(200, seed=9)
+
+
+def extrapolation(test, train=TRAIN, **options):
+    return findings("extrapolation", test, target="y", against=train, **options)
+
+
+def test_honest_splits_are_silent():
+    assert sum(bool(alarms(seed)) for seed in range(120)) <= 1
+
+
+@pytest.mark.parametrize("count", [1, 5, 100])
+@pytest.mark.parametrize("rows", [80, 600, 20_000])
+def test_far_rows_and_their_leverage(count, rows):
+    train, test = linear(rows), linear(200, seed=9)
+    test.loc[: count - 1, "a"] += 20
+    (finding,) = extrapolation(test, train)
+    assert (finding.cause, finding.columns, sorted(finding.labels)) == ("far-rows", ["a"], list(range(count)))
+    known, new = (np.c_[np.ones(len(frame)), frame[FEATURES]] for frame in (train, test.loc[finding.labels]))
+    assert finding.data["leverage"] == pytest.approx(np.diag(new @ np.linalg.inv(known.T @ known) @ new.T))
+
+
+def test_a_heavy_tail_does_not_hide_another_column():
+    rng = np.random.default_rng(0)
+    train, test = (frame.assign(income=rng.lognormal(0, 2, len(frame))) for frame in (TRAIN, TEST))
+    test.loc[:3, "c"] -= 6
+    (finding,) = extrapolation(test, train)
+    assert (finding.columns, sorted(finding.rows)) == (["c"], [1, 2, 3, 4])
+
+
+def test_rows_within_each_range_but_off_the_joint_one():
+    train, test = (frame.assign(twin=frame.b + frame.c / 5).drop(columns="c") for frame in (TRAIN, TEST))
+    test.loc[:2, ["b", "twin"]] = [2.0, -2.0]
+    (finding,) = extrapolation(test, train)
+    assert (sorted(finding.columns), sorted(finding.rows)) == (["b", "twin"], [1, 2, 3])
+    assert_batch_invariant(Extrapolation, test, target="y", against=train)
+
+
+def test_a_shift():
+    (finding,) = extrapolation(TEST.assign(a=TEST.a + 1.5))
+    assert (finding.cause, finding.columns) == ("shift", ["a"])
+
+
+def test_a_flag_with_a_new_value():
+    train, test = (frame.assign(flag=frame.index % 2) for frame in (TRAIN, TEST))
+    test.loc[4, "flag"] = 9
+    assert [(finding.columns, finding.rows) for finding in extrapolation(test, train)] == [(["flag"], [5])]
+
+
+def test_a_broken_relation():
+    train, test = (frame.assign(total=frame.a + frame.b) for frame in (TRAIN, TEST))
+    assert extrapolation(test, train) == []
+    test.loc[6, "total"] += 0.5
+    (finding,) = extrapolation(test, train)
+    assert (finding.cause, finding.columns, finding.rows) == ("broken-relation", ["a", "b", "total"], [7])
+
+
+def test_unseen_levels():
+    (finding,) = extrapolation(TEST.assign(g=TEST.g.mask(TEST.index < 2, "z")))
+    assert (finding.severity, finding.cause, finding.rows) == ("warning", "unseen-level", [1, 2])
+    assert '"z"' in finding.message
+    assert extrapolation(TEST.assign(g="z"))[0].row_count == len(TEST)
+
+
+@pytest.mark.parametrize("options", [{"categorical": "id"}, {"weights": "w", "exclude": "id"}, {"no_intercept": True}])
+def test_honest_splits_of_other_designs(options):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        frame = linear(1500, seed).assign(id=rng.integers(0, 400, 1500), w=rng.lognormal(size=1500))
+        assert all(finding.severity == "note" for finding in extrapolation(frame[1000:], frame[:1000], **options))
+
+
+def test_overlap():
+    test = pd.concat([TEST, TRAIN[:3]])
+    (finding,) = findings("split-overlap", test[test.columns[::-1]], target="y", against=TRAIN)
+    assert (finding.rows, finding.labels) == ([201, 202, 203], [0, 1, 2])
+
+
+def test_overlap_among_rows_that_repeat_by_chance():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 8, (1000, 4)), columns=[*FEATURES, "y"])
+    assert findings("split-overlap", frame[700:], target="y", against=frame[:700]) == []
+    assert findings("split-overlap", frame[500:], target="y", against=frame[:700])[0].row_count >= 200
+
+
+def test_the_error_of_a_small_training_set_is_no_leftover_signal():
+    for seed in range(10):
+        train, test = linear(16, seed), linear(2000, 100 + seed)
+        model = LinearRegression().fit(train[FEATURES], train.y)
+        assert findings("residual-orthogonality", test, target="y", against=train, model=model) == []
+
+
+@pytest.mark.parametrize(
+    ("test", "words"), [(TEST.rename(columns={"a": "aa"}), "lacks. Did you mean aa"), (TEST.assign(g=1.5), "kind")]
+)
+def test_tables_that_do_not_match(test, words):
+    with pytest.raises(regcheck.RegcheckError, match=words):
+        regcheck.lint(test, target="y", against=TRAIN)
