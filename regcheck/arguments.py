@@ -16,7 +16,7 @@ from regcheck.joined import Joined
 from regcheck.model import Model
 from regcheck.options import Options
 from regcheck.readers import open_table
-from regcheck.readers.memory import _name
+from regcheck.readers.memory import column_name
 
 ROLES = ("target", "weights", "predictions")
 LISTS = ("features", "exclude", "categorical")
@@ -54,7 +54,7 @@ def _column(table: Any, label: Hashable) -> Any:
     """A label as the readers spell it. An array's columns go by their positions."""
     if isinstance(table, np.ndarray) and table.ndim == 2 and isinstance(label, Integral):
         return f"x{int(label) + table.shape[1] * (int(label) < 0)}"
-    return _name(label)
+    return column_name(label)
 
 
 def _columns(table: Any, labels: Any) -> Any:
@@ -76,7 +76,7 @@ def _opened(data: Any, options: Options) -> Joined:
 def _attach(table: Joined, data: Any, option: str, values: Any, options: Options) -> str:
     """`target=frame.price` means that column, which must not stay behind as a feature."""
     label = getattr(values, "name", None)
-    name = None if label is None else _name(label)
+    name = None if label is None else column_name(label)
     is_own = hasattr(data, "iloc") and hasattr(values, "iloc") and label in data and values.equals(data[label])
     if name and is_own and name not in options.features:
         return name

@@ -1,10 +1,10 @@
 """What the audits of predictions and of a fitted model share."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from regcheck import Fit, Model
+from regcheck import Fit, Model, Rows
 from regcheck.algebra import Floats
 from regcheck.algebra.predictions import Vector, rounding_of
 from regcheck.algebra.ridge import Ridge
@@ -103,6 +103,12 @@ class Audit:
         is_null = abs(covariance) < 3.5 * np.sqrt(total * spread / summary.count)
         return bool(spread > 0.05 * total and is_null and self.predicted.outside @ self.predicted.outside > spread / 2)
 
+    def is_signal_widespread(self) -> bool:
+        """Whether a linear fit improves the rows that it leaves out, and not just a few wild ones."""
+        solution, scale = self.fit.solution, self.fit.solution.scaling.scale[self.fit.design.features :]
+        total, squares = self.fit.scan(partial(_gains, solution.whitener.T @ solution.along[:, 1], scale[1] / scale[0]))
+        return bool(total > 2 * np.sqrt(squares))
+
     def lacks_intercept(self) -> bool:
         solution, design = self.fit.solution, self.fit.design
         if not design.intercept or design.absorbed:
@@ -142,6 +148,15 @@ class Audit:
         columns = self.fit.design.sources_of(column for column in np.argsort(-cosines) if chosen[column])
         absorbed = self.fit.design.absorbed
         return [absorbed, *columns] if absorbed and levels > max(self.tolerance, cosines.max(initial=0)) else columns
+
+
+def _gains(slopes: Floats, stretch: float, rows: Rows) -> tuple[float, float]:
+    """By row, the fall in squared error when the other rows' fit corrects the predictions: Σ and Σ of squares."""
+    features = rows.design.features
+    error = (rows.block.values[features] - rows.block.values[features + 1]) / rows.solution.target_scale
+    left = rows.standard_residual - stretch * (rows.standard[features + 1] - slopes @ rows.standard[:features])
+    gains = np.where(rows.leverage < 1, error**2 - (left / (1 - rows.leverage)) ** 2, 0) * rows.weights
+    return float(gains.sum()), float(gains @ gains)
 
 
 def _project(matrix: Floats, vector: Floats) -> Floats:

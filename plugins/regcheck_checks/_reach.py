@@ -18,6 +18,7 @@ CHANCE = 1e-3
 EDGE, CROWDED = 0.02, 0.1  # the outermost share of the training rows; too large a share of test rows out there
 RATIOS = np.array([1, 1.5, 2, 2.5, 3, 4, 5, 7, 10, 15, 30, 100, 1e3, 1e6])  # to the furthest training row
 FEWEST_SPARE_ROWS = 10  # with fewer, leverage says nothing
+LIGHT_TAIL, BEYOND_LIGHT_TAILS = 0.8, 5  # a heaviness, and a ratio that such a tail all but never gives
 TAIL_ROWS, LIGHTEST_TAIL = 30, 10  # that show a tail; the largest power that it is credited with
 
 
@@ -107,6 +108,8 @@ class Reach:
         heaviness = index * np.log(self._sampled.shape[1] / max(size, 1))  # 1 if exponential, and about ½ if normal
         index = max(index * np.clip(heaviness**2, 0.4, 1), 1 / LIGHTEST_TAIL)  # a light tail grows lighter further out
         gap = -size * np.log1p(counts * np.log(RATIOS[1:]) / (index * max(size, 1)))
+        if size >= 10 and heaviness < LIGHT_TAIL:
+            gap = np.where((RATIOS[1:] >= BEYOND_LIGHT_TAILS) & (counts > 0), gap - 5, gap)
         return np.asarray(np.exp(np.minimum(counts * np.log(share), counts * np.log(share / (1 - share)) + gap)))
 
 

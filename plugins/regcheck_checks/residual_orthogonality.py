@@ -104,7 +104,7 @@ class ResidualOrthogonality(Check):
         p = f_tail(signal / max(by_chance, 1e-300), solution.rank, solution.residual_df)
         gain, r2 = signal - by_chance, audit.r2(audit.predicted)
         least = max(HOLDOUT_SHARE * residual.square, NOTICEABLE * fit.centred_total, audit.tolerance**2)
-        if not (p < HOLDOUT_CHANCE and gain >= least):
+        if not (p < HOLDOUT_CHANCE and gain >= least and audit.is_signal_widespread()):
             return
         if audit.is_unrelated():
             message = f"{audit.name} is unrelated to {fit.design.target}, as if in the wrong rows"

@@ -11,11 +11,12 @@ import pandas as pd
 import pyarrow as pa
 
 from regcheck.algebra import Floats, Mask
-from regcheck.design.roles import find_column, matching
+from regcheck.design.roles import find_column
 from regcheck.errors import RegcheckError, suggest
 from regcheck.joined import Joined, as_numbers
 from regcheck.options import Options
-from regcheck.readers.memory import _name
+from regcheck.readers.memory import column_name
+from regcheck.readers.names import matching
 from regcheck.readers.table import Kind
 
 
@@ -23,7 +24,7 @@ class Data:
     def __init__(self, source: Any, table: Joined, options: Options, is_split: bool) -> None:
         self.table, self.options, self.is_split = table, options, is_split
         self.frame = _frame(source, table)
-        self.labels: dict[str, Hashable] = {_name(label): label for label in self.frame.columns}
+        self.labels: dict[str, Hashable] = {column_name(label): label for label in self.frame.columns}
         names = [*self.labels, *table.added]
         self.target = options.target and find_column(options.target, names, "target")
         self.weights = options.weights and find_column(options.weights, names, "weights")

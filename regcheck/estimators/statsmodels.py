@@ -12,7 +12,7 @@ from regcheck.algebra import Floats, Integers, Mask
 from regcheck.errors import RegcheckError
 from regcheck.estimators.data import Data, as_matrix, predicted
 from regcheck.model import Model
-from regcheck.readers.memory import _name
+from regcheck.readers.memory import column_name
 
 VARIABLE = r"""(?:Q\(["'](?P<quoted>[^"']+)["']\)|`(?P<ticked>[^`]+)`|(?P<bare>[^\W\d]\w*))"""
 MAIN_EFFECT = re.compile(rf"(?P<coded>C\()?{VARIABLE}(?(coded)(?:,[^:]*)?\))(?P<level>\[(?:(?!\]:).)*\])?")
@@ -105,7 +105,7 @@ def _by_columns(result: Any, data: Data) -> tuple[Terms, Floats]:
     constant &= np.cumsum(constant) == 1  # the intercept; any other is a feature
     if hasattr(original, "iloc"):
         labels = original.columns if original.ndim == 2 else [original.name]
-        names = [_name(label) for label, is_constant in zip(labels, constant, strict=True) if not is_constant]
+        names = [column_name(label) for label, is_constant in zip(labels, constant, strict=True) if not is_constant]
     if not hasattr(original, "iloc") or not set(names) <= set(data.labels):
         if hasattr(original, "iloc") and not all(name.isdigit() for name in names):
             return _by_fitted_values(result, data, bool(constant.any()))

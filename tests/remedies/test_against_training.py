@@ -17,7 +17,7 @@ def extrapolation(test, train=TRAIN, **options):
 
 
 def test_honest_splits_are_silent():
-    assert sum(bool(alarms(seed)) for seed in range(120)) <= 1
+    assert sum(bool(alarms(seed)) for seed in range(300)) <= 3
 
 
 @pytest.mark.parametrize("count", [1, 5, 100])

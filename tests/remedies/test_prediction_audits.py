@@ -114,6 +114,12 @@ def test_an_honest_holdout_is_silent(rows):
         assert not findings(RULE, test, target="y", predictions=model.predict(test[FEATURES]), holdout=True)
 
 
+def test_one_wild_row_is_no_leftover_signal():
+    model, test = LinearRegression().fit(*_split(linear())), linear(seed=4)
+    test.loc[0, "a"] = 60
+    assert not findings(RULE, test, target="y", predictions=model.predict(test[FEATURES]), holdout=True)
+
+
 def _split(frame):
     return frame[FEATURES], frame.y
 
