@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable, Iterable, Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ LISTS = ("features", "exclude", "categorical")
 def prepare(table: Any, keywords: Mapping[str, Any], fitted: Any = None) -> tuple[Any, Options, Model | None]:
     """The table is handed on untouched unless arrays or a model add columns to it."""
     given = {key: value for key, value in keywords.items() if value is not None}
-    arrays = {key: given.pop(key) for key in ROLES if _is_array(given.get(key))}
+    arrays = {key: given.pop(key) for key in ROLES if _is_array(table, given.get(key))}
     given |= {key: _column(table, given[key]) for key in ROLES if key in given}
     given |= {key: _columns(table, given[key]) for key in LISTS if key in given}
     training = given.pop("against", None)
@@ -39,15 +39,17 @@ def prepare(table: Any, keywords: Mapping[str, Any], fitted: Any = None) -> tupl
         if fitted is not None:
             from regcheck.estimators import audit
 
-            model, implied = audit(fitted, data, table, options_from(given), is_split=training is not None)
-            given |= implied
+            model, given = audit(fitted, data, table, given, is_split=training is not None)
     if training is not None:
         given["against"] = _training(training, table, options_from(given))
     return table, options_from(given), model
 
 
-def _is_array(value: Any) -> bool:
-    return hasattr(value, "__len__") and not isinstance(value, str | tuple)
+def _is_array(table: Any, value: Any) -> bool:
+    if isinstance(value, tuple):  # a label of a MultiIndex, or numbers
+        levels = getattr(getattr(table, "columns", None), "nlevels", 0)
+        return len(value) > levels and all(isinstance(part, Real) for part in value)
+    return hasattr(value, "__len__") and not isinstance(value, str)
 
 
 def _column(table: Any, label: Hashable) -> Any:

@@ -10,6 +10,8 @@ class Model:
     name: str
     features: tuple[str, ...] = ()  # the table's columns that it reads
     coded: tuple[str, ...] = ()  # those that it takes as categories
+    intercept: bool = True
+    penalty: float | None = None  # the λ of a ridge
     least_squares: bool = False  # on the span of those columns, with no penalty but the declared ridge
     rows: int | None = None  # that it was fitted on, if they are this table's with these weights
     centres: bool = True  # its solver takes out the means first

@@ -15,6 +15,7 @@ from regcheck.fit import Fit
 from regcheck.rows import Rows
 
 ROWS_PER_COLUMN = 20  # with fewer, the sample's fit is a worse start than least squares
+IN_MEMORY, STREAMED = 1e-8, 1e-5  # of the scale, the step at which to stop; a pass is dear, and noise is far larger
 COLLAPSED = (
     "Huber's scale collapses to zero, because more than half of the rows lie exactly on one plane; "
     "there is no robust fit to give, so leave out --huber"
@@ -38,9 +39,11 @@ def huber_fit(fit: Fit) -> Huber:
     start, sample = Estimate(np.zeros(size), MAD_PER_SIGMA), fit.sample_rows
     if not fit.sample_is_whole and len(sample) >= ROWS_PER_COLUMN * size:
         basis = _basis(sample, np.arange(len(sample)))
-        if found := iterate(start, basis @ basis.T, lambda estimate: _step(estimate, sample), floor):
-            start = replace(found, damping=1 if found.median == floor else 0.1)
-    estimate = iterate(start, solution.count * np.eye(size), lambda at: fit.scan(partial(_step, at)), floor)
+        if found := iterate(start, basis @ basis.T, lambda estimate: _step(estimate, sample), floor, 1e-3):
+            start = replace(found, damping=1 if found.median == floor else 0.04)
+    tolerance = IN_MEMORY if fit.sample_is_whole else STREAMED
+    products = solution.count * np.eye(size)
+    estimate = iterate(start, products, lambda estimate: fit.scan(partial(_step, estimate)), floor, tolerance)
     if estimate is None:
         raise RegcheckError(f"Huber's fit did not settle in {MOST_STEPS:,} steps, as when its scale collapses to zero")
     if estimate.median <= floor:

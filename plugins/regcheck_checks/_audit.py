@@ -111,7 +111,7 @@ class Audit:
 
     def lacks_intercept(self) -> bool:
         solution, design = self.fit.solution, self.fit.design
-        if not design.intercept or design.absorbed:
+        if not design.intercept or design.absorbed or (self.fit.model and self.fit.model.intercept):
             return False
         offsets = solution.scaling.centre / solution.scaling.scale
         mean = offsets[design.features]
@@ -133,8 +133,8 @@ class Audit:
         """The columns of the weakest directions as stored, if a solver that drops those gives the predictions."""
         if self.fit.design.absorbed:
             return []
-        for centres in True, False:
-            replay = Stored(self.fit.solution, standardised=False).nearest(self.predicted.features, centres)
+        for standardised, centres in (False, True), (False, False), (True, True):
+            replay = Stored(self.fit.solution, standardised).nearest(self.predicted.features, centres)
             if replay and self.matches(Vector(self.predicted.levels, replay.along, 0 * self.target.outside), 0.02):
                 return self.fit.design.sources_of(replay.lost)
         return []

@@ -57,7 +57,7 @@ class Reach:
         self._furthest = furthest.scores
         self._furthest[-1] *= 1 + 1e-9
         steps = np.diff(self._sampled, axis=1)  # whole numbers pass their highest value by a whole step, or not at all
-        step = np.nan_to_num(np.where(steps > 0, steps, np.inf).min(axis=1), posinf=0)
+        step = np.nan_to_num(np.where(steps > 0, steps, np.inf).min(axis=1, initial=np.inf), posinf=0)
         self._cuts = np.outer(self._furthest, RATIOS) + np.outer(step, RATIOS > 1)
         counted = split.scan(partial(_count, self._scores, np.column_stack([self._edge, self._cuts])))
         self._counts = np.zeros((len(self._edge), 1 + len(RATIOS)), int) if counted is None else counted

@@ -68,9 +68,10 @@ class Extrapolation(Check):
         columns = np.flatnonzero(~solution.identified & (solution.scaling.varies & ~design.is_dummy)[: design.features])
         if not len(columns) or not (top := split.scan(partial(_off_plane, columns))):
             return
-        if binomial_tail(top.count, top.count + 1, split.share) < CHANCE or not _is_sparse(split.training, columns):
-            outside = _outside(columns, split.training.rows_of(top.block)).max(axis=1)
-            blamed = design.sources_of(columns[outside >= 0.1 * outside.max()])
+        outside = _outside(columns, split.training.rows_of(top.block)).max(axis=1)
+        columns = columns[outside >= 0.1 * outside.max()]
+        if not _is_sparse(split.training, columns):
+            blamed = design.sources_of(columns)
             yield self.finding(
                 "warning",
                 f"{counted(top.count, 'row breaks', 'rows break')} the exact relation that {listing(blamed)} "

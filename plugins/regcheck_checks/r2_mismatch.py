@@ -87,6 +87,8 @@ class R2Mismatch(Check):
     def skip_reason(self, fit: Fit) -> str | None:
         if not reported_r2(fit):
             return f"needs {'' if fit.design.target else '--target and '}--reported-r2"
+        if (fit.options.holdout or fit.split) and not fit.options.predictions:
+            return "an R² out of sample needs --predictions"
         if not (fit.solution.residual_df or fit.options.predictions or fit.penalty):
             return "the fit has no residual degrees of freedom"
         return "the target is constant" if np.isnan(fit.centred_total) else None

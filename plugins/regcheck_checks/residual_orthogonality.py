@@ -140,7 +140,8 @@ def _diagnose(audit: Audit, expected: Vector) -> Diagnosis:
         return Diagnosis("dropped-columns", f"{name} is the fit without {listing(dropped)}", remedy, dropped)
     if dropped := audit.cut_off():
         message = f"{name} is the fit without a blend of {listing(dropped)}"
-        return Diagnosis("dropped-columns", message, "The solver has cut it off: standardise the columns.", dropped)
+        remedy = "The solver has cut it off: standardise the columns, or drop one that the others nearly give."
+        return Diagnosis("dropped-columns", message, remedy, dropped)
     if ridge := audit.penalty():
         penalty, standardised = ridge
         message = f"{name} is a ridge fit with λ = {number(penalty)}" + " on standardised columns" * standardised

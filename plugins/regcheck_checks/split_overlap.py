@@ -8,14 +8,16 @@ from regcheck_checks._repeats import MOST_ROWS, TOO_MANY_ROWS, chance_of_equal_r
 from regcheck_checks._words import counted, number, share
 
 MARGIN = 4  # on the estimate of chance from the columns
+MATERIAL = 0.1  # of the rows, for repeats that were there before the split
 
 
 class SplitOverlap(Check):
     """More rows are in both the table and its training data than chance explains.
 
     Rows are compared on their features and target. Chance is the share of training rows that have a twin in the
-    training data itself, or less where the columns show that those twins are no accident either. The rule keeps a
-    64-bit hash of each row, and is skipped past 20 million rows in all.
+    training data itself, or less where the columns show that those twins are no accident either. Such repeats
+    from before the split are a note up to a tenth of the rows, and so is one row among a hundred or more. The rule
+    keeps a 64-bit hash of each row, and is skipped past 20 million rows in all.
 
     **Why it matters.** The model has seen those rows, so the test score is too good.
 
@@ -42,22 +44,31 @@ class SplitOverlap(Check):
         if not len(shared):
             return
         size, same = sum(len(piece.hashes) for piece in pieces), known[1:] == known[:-1]
-        twins = np.count_nonzero(np.append(same, False) | np.append(False, same))
-        rate = min(
-            (twins + 2 * math.sqrt(twins) + 2) / len(known), MARGIN * len(known) * chance_of_equal_rows(training)
-        )
+        twins = int(np.count_nonzero(np.append(same, False) | np.append(False, same)))
+        by_twins = (twins + 2 * math.sqrt(twins) + 2) / len(known)
+        by_columns = MARGIN * len(known) * chance_of_equal_rows(training)
         observed = len(shared) / size
-        if observed > rate and size * _divergence(observed, rate) > 7:  # Chernoff's bound on a binomial tail, at 0.001
-            expected = min(rate / MARGIN if rate * size < 2 else 1, twins / len(known)) * size
-            rows = f"{counted(len(shared), 'row')} ({share(observed)}) {'is' if len(shared) == 1 else 'are'}"
-            by_chance = "none" if expected < 0.5 else f"about {number(round(expected) or 1, 2)}"
-            yield self.finding(
-                "warning",
-                f"{rows} also in the training data, where chance explains {by_chance}",
-                "The model has seen them, so the test score is too good. Drop duplicates before splitting.",
-                rows=shared[:100],
-                row_count=len(shared),
-            )
+        if not _exceeds(observed, min(by_twins, by_columns), size):
+            return
+        if twins and not _exceeds(observed, by_twins, size):
+            why, matters = "which repeats rows of its own as often", observed >= max(MATERIAL, 3 * by_columns)
+        else:
+            expected = min(twins / len(known), by_columns / MARGIN) * size
+            why = "where chance explains " + ("none" if expected < 0.5 else f"about {number(round(expected) or 1, 2)}")
+            matters = len(shared) > 1 or size < 100
+        rows = f"{counted(len(shared), 'row')} ({share(observed)}) {'is' if len(shared) == 1 else 'are'}"
+        yield self.finding(
+            "warning" if matters else "note",
+            f"{rows} also in the training data, {why}",
+            "The model has seen them, so the test score is too good. Drop duplicates before splitting.",
+            rows=shared[:100],
+            row_count=len(shared),
+        )
+
+
+def _exceeds(observed: float, rate: float, size: int) -> bool:
+    """By Chernoff's bound on a binomial tail, at 0.001."""
+    return observed > rate and size * _divergence(observed, rate) > 7
 
 
 def _divergence(observed: float, rate: float) -> float:

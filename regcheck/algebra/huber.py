@@ -12,7 +12,7 @@ from regcheck.algebra import Floats, Integers
 TUNING = 1.345
 MAD_PER_SIGMA = 0.6745
 CUT = TUNING / MAD_PER_SIGMA  # in medians; a residual beyond it loses weight
-CONVERGED = 1e-7  # a step's change of the fit and of the scale, as a share of the scale
+BAND, BAND_ROWS = 0.1, 500  # residuals this near the median show how a step moves it, when they are this many
 MOST_STEPS, MOST_SETBACKS = 1000, 3
 FINEST, REACH, BINS = 1e-9, 26, 8192  # the histogram of residuals is finest at the last median
 
@@ -31,6 +31,8 @@ class Step:
     lost: Floats
     near: Floats  # Σ residual · row, within the cut
     far: Floats  # Σ sign · row, beyond it
+    band: Floats  # Σ sign · row, near the median
+    band_rows: int
     counts: Integers
     sums: Floats
 
@@ -48,10 +50,13 @@ class Step:
         basis = basis_of(np.flatnonzero(is_far))
         far = basis @ np.sign(residual[is_far])
         basis *= np.sqrt(1 - estimate.damping * cut / size[is_far])
-        position = np.arcsinh(np.log(size / estimate.median) / FINEST).clip(-REACH, REACH) / REACH
+        logs = np.log(size / estimate.median)
+        in_band = abs(logs) < BAND
+        near, band = sum_of(np.where(is_far, 0, residual)), sum_of(np.sign(residual) * in_band)
+        position = np.arcsinh(logs / FINEST).clip(-REACH, REACH) / REACH
         bins = ((position + 1) * (BINS - 1) / 2).astype(np.intp)
         counts, sums = np.bincount(bins, minlength=BINS), np.bincount(bins, size, BINS).astype(float)
-        return cls(basis @ basis.T, sum_of(np.where(is_far, 0, residual)), far, counts, sums)
+        return cls(basis @ basis.T, near, far, band, int(in_band.sum()), counts, sums)
 
     def __add__(self, other: Step) -> Step:
         return Step(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
@@ -62,24 +67,30 @@ class Step:
         return float(np.mean(self.sums[middle] / self.counts[middle]))
 
 
-def iterate(start: Estimate, products: Floats, measure: Callable[[Estimate], Step], floor: float) -> Estimate | None:
-    """None if it does not settle. It stops at a median of `floor`, where rounding takes over.
+def iterate(
+    start: Estimate, products: Floats, measure: Callable[[Estimate], Step], floor: float, tolerance: float
+) -> Estimate | None:
+    """Until a step changes the fit and the scale by under `tolerance` of the scale; None if none does.
 
-    `products` are the cross-products of all the measured rows' coordinates.
+    `products` are the cross-products of the measured rows' coordinates. At a median of `floor` rounding takes over.
     """
     estimate, last, setbacks = start, np.inf, 0
+    products = products + 1e-12 * np.diag(products).mean() * np.eye(len(products))  # a sample may lack a level
     for _ in range(MOST_STEPS):
         step = measure(estimate)
         median = step.median()
         if not median > floor:
             return Estimate(estimate.change, floor)
-        is_close = abs(median / estimate.median - 1) < 0.05  # so nearly the same rows lie beyond the new cut
-        pull = step.near + CUT * (median if is_close else estimate.median) * step.far
-        move = np.linalg.solve(products - step.lost + 1e-12 * np.trace(products) / len(pull) * np.eye(len(pull)), pull)
+        by_near, by_far = np.linalg.solve(products - step.lost, np.array([step.near, CUT * step.far]).T).T
+        is_close = abs(median / estimate.median - 1) < BAND  # so nearly the same rows lie beyond the new cut
+        if is_close and estimate.damping < 1 and step.band_rows >= BAND_ROWS:
+            slope = step.band / step.band_rows
+            median = float(np.clip((median - slope @ by_near) / (1 + slope @ by_far), median / 2, median * 2))
+        move = by_near + by_far * (median if is_close else estimate.median)
         size = max(float(np.linalg.norm(move)), abs(median - estimate.median)) / median
         setbacks += estimate.damping < 1 and size >= last
         damping = max(estimate.damping / 4, 0.01) if is_close and size < last and setbacks < MOST_SETBACKS else 1
         estimate, last = Estimate(estimate.change + move, median, damping), size
-        if size <= CONVERGED + 0.1 * floor / median:
+        if size <= tolerance + 0.1 * floor / median:
             return estimate
     return None

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from regcheck.algebra import Floats, Mask
 from regcheck.design.roles import find_column
-from regcheck.errors import RegcheckError, suggest
+from regcheck.errors import RegcheckError
 from regcheck.joined import Joined, as_numbers
 from regcheck.options import Options
 from regcheck.readers.memory import column_name
@@ -23,7 +23,7 @@ from regcheck.readers.table import Kind
 class Data:
     def __init__(self, source: Any, table: Joined, options: Options, is_split: bool) -> None:
         self.table, self.options, self.is_split = table, options, is_split
-        self.frame = _frame(source, table)
+        self.frame, self.is_array = _frame(source, table), isinstance(source, np.ndarray)
         self.labels: dict[str, Hashable] = {column_name(label): label for label in self.frame.columns}
         names = [*self.labels, *table.added]
         self.target = options.target and find_column(options.target, names, "target")
@@ -45,7 +45,7 @@ class Data:
     def select(self, names: Sequence[str]) -> Any:
         for name in names:
             if name not in self.labels:
-                raise RegcheckError(f"the model reads {name}, which the table lacks.{suggest(name, self.labels)}")
+                raise RegcheckError(f"the model reads {name}, which the table lacks. Pass the columns that it takes.")
             if name == self.target:
                 raise RegcheckError(f"the model reads the target {name} as a feature, so its fit proves nothing.")
         return self.frame[[self.labels[name] for name in names]]

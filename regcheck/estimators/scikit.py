@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from regcheck.algebra import Floats, Mask
-from regcheck.design.layout import MOST_CODED_LEVELS
 from regcheck.errors import RegcheckError
 from regcheck.estimators.data import Data, as_matrix, predicted
 from regcheck.model import Model
@@ -55,7 +54,7 @@ class Preparation:
         self.read = [name for name in self.read if name in used or name not in names]
 
 
-def read_estimator(estimator: Any, data: Data) -> tuple[Model, Floats, dict[str, Any]]:
+def read_estimator(estimator: Any, data: Data) -> tuple[Model, Floats]:
     steps, final = _unwrapped(estimator)
     kind, target = type(final).__name__, data.target_values()
     if hasattr(final, "classes_"):
@@ -65,7 +64,8 @@ def read_estimator(estimator: Any, data: Data) -> tuple[Model, Floats, dict[str,
     preparation = Preparation(names)
     if hasattr(estimator, "n_features_in_"):  # or else it is not fitted, which predict will say
         preparation.follow(steps, names)
-    columns = data.frame.reindex(columns=[data.labels.get(name, name) for name in names]) if is_named else None
+    takes_frame = is_named or not (data.is_array or hasattr(estimator, "n_features_in_"))
+    columns = data.frame.reindex(columns=[data.labels.get(name, name) for name in names]) if takes_frame else None
     complete = data.is_complete(preparation.read)
 
     def inputs(rows: Mask) -> Any:
@@ -84,14 +84,11 @@ def read_estimator(estimator: Any, data: Data) -> tuple[Model, Floats, dict[str,
         predictions = predicted(predict, complete)
 
     intercept = bool(getattr(final, "fit_intercept", True))
-    defaults: dict[str, Any] = {"no_intercept": not intercept}
-    is_absorbed = any(len(data.select([name]).drop_duplicates()) > MOST_CODED_LEVELS for name in preparation.coded)
-    if (penalty := _penalty(final)) and not is_absorbed:
-        defaults["ridge"] = penalty
-    model = Model(name=kind, features=tuple(preparation.read), coded=tuple(sorted(preparation.coded)))
+    coded, features = tuple(sorted(preparation.coded)), tuple(preparation.read)
+    model = Model(name=kind, features=features, coded=coded, intercept=intercept, penalty=_penalty(final))
     is_imputed = np.isfinite(predictions[~complete]).any()
     if is_imputed or not _is_least_squares(steps, final, preparation, data):
-        return model, predictions, defaults
+        return model, predictions
 
     weights = data.weight_values()
     rows = complete & np.isfinite(target) & (weights > 0)
@@ -106,7 +103,7 @@ def read_estimator(estimator: Any, data: Data) -> tuple[Model, Floats, dict[str,
         standardised=bool(preparation.kinds.intersection(SCALERS)),
         rank=int(final.rank_) + intercept if hasattr(final, "rank_") else None,
     )
-    return model, predictions, defaults
+    return model, predictions
 
 
 def _unwrapped(estimator: Any) -> tuple[list[Any], Any]:

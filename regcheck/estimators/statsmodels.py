@@ -28,22 +28,20 @@ class Terms:
     is_plain: bool = True  # it has no transform or interaction
 
 
-def read_result(result: Any, data: Data) -> tuple[Model, Floats, dict[str, Any]]:
+def read_result(result: Any, data: Data) -> tuple[Model, Floats]:
     inner = result.model
     is_formula = getattr(inner, "formula", None) is not None
     _settle_target(inner, data, is_formula)
     target = data.target_values()
     terms, predictions = _by_formula(result, data) if is_formula else _by_columns(result, data)
-    model = Model(
-        name=type(inner).__name__, features=tuple(terms.features), coded=tuple(sorted(terms.coded)), centres=False
-    )
-    defaults = {"no_intercept": not terms.intercept}
+    features, coded = tuple(terms.features), tuple(sorted(terms.coded))
+    model = Model(name=type(inner).__name__, features=features, coded=coded, intercept=terms.intercept, centres=False)
     if model.name not in ("OLS", "WLS") or not hasattr(result, "rsquared"):  # a regularised fit has none
-        return model, predictions, defaults
+        return model, predictions
     model = replace(model, least_squares=terms.is_plain, rank=int(inner.rank) if terms.is_plain else None)
     rows = _own_rows(result, data, target, predictions)
     if rows is None:
-        return model, predictions, defaults
+        return model, predictions
     weights = np.ones(len(target))
     weights[rows] = inner.weights
     if not data.weights and not data.is_split and (weights != 1).any():
@@ -57,7 +55,7 @@ def read_result(result: Any, data: Data) -> tuple[Model, Floats, dict[str, Any]]
             r2=float(result.rsquared),
             adjusted_r2=float(result.rsquared_adj),
         )
-    return model, predictions, defaults
+    return model, predictions
 
 
 def _settle_target(inner: Any, data: Data, is_formula: bool) -> None:

@@ -93,6 +93,25 @@ def test_overlap_among_rows_that_repeat_by_chance():
     assert findings("split-overlap", frame[500:], target="y", against=frame[:700])[0].row_count >= 200
 
 
+@pytest.mark.parametrize(("repeats", "severity"), [(20, "note"), (400, "warning")])
+def test_repeats_from_before_the_split(repeats, severity):
+    frame = pd.concat([TRAIN, TRAIN[:repeats]]).sample(frac=1, random_state=0)
+    (finding,) = findings("split-overlap", frame[:200], target="y", against=frame[200:])
+    assert (finding.severity, finding.row_count) == (severity, frame[:200].index.isin(frame[200:].index).sum())
+
+
+def test_a_test_score_is_checked_against_predictions_only():
+    model = LinearRegression().fit(TRAIN[FEATURES], TRAIN.y)
+    options = {"target": "y", "against": TRAIN, "reported_r2": model.score(TEST[FEATURES], TEST.y)}
+    assert findings("r2-mismatch", TEST, model=model, **options) == []
+    assert [skip.rule for skip in regcheck.lint(TEST, select="r2-mismatch", **options).skipped] == ["r2-mismatch"]
+
+
+@pytest.mark.parametrize("rows", [1, 2, 8])
+def test_a_tiny_training_table(rows):
+    assert all(finding.severity == "note" for finding in extrapolation(linear(20, seed=9), linear(rows)))
+
+
 def test_the_error_of_a_small_training_set_is_no_leftover_signal():
     for seed in range(10):
         train, test = linear(16, seed), linear(2000, 100 + seed)

@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -18,3 +19,11 @@ def test_it_runs(script, phrases, capsys):
     runpy.run_path(str(EXAMPLES / script))
     output = capsys.readouterr().out
     assert [phrase for phrase in phrases if phrase not in output] == []
+
+
+def test_the_python_page_runs():
+    blocks = re.findall(r"```python\n(.*?)```", (EXAMPLES.parent / "docs/python.md").read_text("utf-8"), re.DOTALL)
+    names = {}
+    exec("".join(blocks), names)
+    assert names["report"].ok
+    assert names["check"].ok

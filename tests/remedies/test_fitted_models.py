@@ -100,6 +100,15 @@ def test_rows_that_the_model_cannot_take_are_left_out():
     for model in LinearRegression().fit(kept[FEATURES], kept.y), smf.ols("y ~ a + b + c", frame).fit():
         report = audit(frame, model, target="y")
         assert (report.rows_used, report.findings) == (len(kept), [])
+        assert regcheck.lint(frame, target="y", model=model, select="missing-values").findings[0].columns == ["a", "y"]
+
+
+def test_anything_with_predict():
+    class Formula:
+        def predict(self, frame):
+            return 10 + 2 * frame.a + 3 * frame.c
+
+    assert [finding.columns for finding in audit(FRAME, Formula(), target="y", holdout=True).findings] == [["b"]]
 
 
 def test_only_the_models_own_solver_is_judged():
@@ -137,6 +146,13 @@ def test_features_that_the_caller_names_are_expected_of_the_model():
     assert audit(FRAME, model, target="y").findings == []
     (finding,) = audit(FRAME, model, target="y", features=FEATURES).findings
     assert (finding.cause, finding.columns) == ("dropped-columns", ["b"])
+
+
+def test_an_intercept_that_the_caller_asks_for_is_expected_of_the_model():
+    model = LinearRegression(fit_intercept=False).fit(X, Y)
+    assert ("residual-orthogonality", "error", "no-intercept") in summary(
+        audit(FRAME, model, target="y", no_intercept=False)
+    )
 
 
 def test_unnamed_columns_go_by_position():

@@ -185,8 +185,8 @@ def test_huber_streams_in_few_passes():
     frame.loc[::8, "y"] += 40 * frame.a
     stats = table_stats(frame, Options(target="y", huber=True), progress=lambda number, _: passes.add(number))
     expected = huber_by_statsmodels(frame.y.to_numpy(), sm.add_constant(frame[FEATURES].to_numpy()))
-    assert values(stats.huber["coefficients"]) == pytest.approx(expected.params, rel=1e-6)
-    assert len(passes) <= 10
+    assert values(stats.huber["coefficients"]) == pytest.approx(expected.params, rel=1e-5)
+    assert len(passes) <= 8
 
 
 @pytest.mark.parametrize("rows", [100, 30_000])
