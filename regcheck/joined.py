@@ -79,7 +79,7 @@ def as_numbers(option: str, values: Any) -> Floats:
     """One column as floats, with NaN where it is missing. float32 stays float32, since its rounding counts."""
     try:
         if np.ma.isMaskedArray(values):
-            values = values.astype(float).filled(np.nan)
+            values = np.ma.filled(values.astype(float), np.nan)
         array = np.asarray(values)
         if array.dtype.kind in "cmMSU":
             raise TypeError(f"it holds {array.dtype}")
