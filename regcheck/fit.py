@@ -140,7 +140,7 @@ class Fit:
 
     def _solve(self, intercept: bool) -> Solution:
         scaling, sample = Scaling.of(self.summary, self.design.epsilon, intercept), self.sample
-        columns = len(self.design.labels)
+        columns, features = len(self.design.labels), self.design.features
 
         def by_qr(*_: Floats) -> Floats:
             return factor.from_rows(scaling.standardise(sample.values, sample.codes), sample.weights, intercept)
@@ -150,11 +150,13 @@ class Fit:
             return found
 
         if self.sample_is_whole and (len(sample) * columns**2 <= QR_WORK or len(sample) <= columns):
-            return Solution.from_factor(self.summary, scaling, self.design.features, by_qr())
+            return Solution.from_factor(self.summary, scaling, features, by_qr())
         by_pass = partial(factor.from_weak_directions, scaling.correlation, measure=measure, centred=intercept)
-        return Solution.from_summary(
-            self.summary, scaling, self.design.features, by_qr if self.sample_is_whole else by_pass
-        )
+        refine = by_qr if self.sample_is_whole else by_pass
+        nullity = 0
+        if self.original and not self.sample_is_whole:  # what is dependent in all of the rows is so in a part of them
+            nullity = features - len((self.original.centred if intercept else self.original.solution).singular)
+        return Solution.from_summary(self.summary, scaling, features, refine, nullity)
 
 
 def _project(scaling: Scaling, directions: Floats, block: Block) -> factor.Projections:

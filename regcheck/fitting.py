@@ -20,6 +20,7 @@ from regcheck.options import Options
 from regcheck.readers.table import Batch, Kind
 
 MOST_NAMED_LEVELS = 1_000_000
+EXTREME_WEIGHT = 1e90  # times the square of a large value, it would overflow
 NO_ROWS = "the table has no rows of data"
 
 
@@ -37,9 +38,8 @@ def fit_design(
         _require_features(roles, sparse)
         design = Design(roles, codings, not options.no_intercept)
         if design.absorbed and (options.ridge is not None or options.huber):
-            raise RegcheckError(
-                f"--ridge and --huber take categories of up to {MOST_CODED_LEVELS} levels, and {design.absorbed} has more"
-            )
+            limit = f"--ridge and --huber take categories of up to {MOST_CODED_LEVELS} levels"
+            raise RegcheckError(f"{limit}, and {design.absorbed} has more")
         size = block_rows or block_size(design)
         state = executor.reduce(design.names, partial(_first_pass, design), size)
         if state is None:
@@ -50,6 +50,8 @@ def fit_design(
             roles = replace(roles, features=[column for column in roles.features if column.name not in found])
         elif summary is None:
             raise RegcheckError(f"none of the {census.rows:,} rows is usable: {_why_no_rows(design, census)}")
+        elif not 1 / EXTREME_WEIGHT < summary.weight / summary.count < EXTREME_WEIGHT:
+            raise RegcheckError(f"the weights in {options.weights} are too extreme to add up; scale them to about 1")
         elif not all(tally.counts.all() for tally in census.tallies.values()):
             codings = {
                 name: Coding(tuple(compress(codings[name].levels, t.counts))) for name, t in census.tallies.items()
@@ -68,9 +70,9 @@ def _find_levels(executor: Executor, roles: Roles) -> tuple[Roles, dict[str, Cod
         return roles, {}
     # Batches that are costly to read are kept, so read now what the later passes need.
     names = [column.name for column in roles.columns] if executor.table.costly else list(limits)
-    rows, distinct = executor.reduce(names, partial(survey, limits), 2**17) or (0, {})
-    if not rows:
+    if (state := executor.reduce(names, partial(survey, limits), 2**17)) is None:
         raise RegcheckError(NO_ROWS)
+    rows, distinct = state
     codings, features, unused = {}, [], [*roles.unused]
     remedy = "Exclude it, or name it in --categorical to use it."
     for column in roles.features:

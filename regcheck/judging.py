@@ -9,10 +9,10 @@ from functools import partial
 from typing import Any
 
 from regcheck.check import RowCheck, Rule
-from regcheck.design.roles import matching
 from regcheck.errors import RegcheckError
 from regcheck.finding import Finding, plain
 from regcheck.fit import Fit
+from regcheck.readers.names import matching
 from regcheck.readers.table import Retyped, Table
 from regcheck.report import Skipped
 from regcheck.rows import Rows

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from regcheck.design.arrow import from_numbers
 from regcheck.fit import Fit
+from regcheck.readers.arrays import from_numpy
 from regcheck.rows import Rows
 
 COLUMNS = ["row", "leverage", "residual", "studentized_residual", "cooks_distance"]
@@ -26,9 +26,8 @@ def _as_csv(rows: Rows) -> pa.Buffer:
     has_noise = rows.design.target and not rows.solution.is_exact
     residual = rows.residual if rows.design.target else undefined
     scaled = [rows.studentized, rows.cooks_distance] if has_noise else [undefined, undefined]
-    table = pa.RecordBatch.from_arrays(
-        list(map(from_numbers, [rows.numbers, rows.leverage, residual, *scaled])), COLUMNS
-    )
+    columns = [from_numpy(column, np.isfinite(column)) for column in (rows.numbers, rows.leverage, residual, *scaled)]
+    table = pa.RecordBatch.from_arrays(columns, COLUMNS)
     sink = pa.BufferOutputStream()
     csv.write_csv(table, sink, csv.WriteOptions(include_header=False))
     return sink.getvalue()

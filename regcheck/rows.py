@@ -33,6 +33,13 @@ class Rows:
         """A number column, the target, or a dummy such as `plan=pro`, in the table's own units."""
         return np.asarray(self.block.values[self.design.labels.index(label)])
 
+    def levels(self, category: str) -> Integers:
+        """Each row's level of a category, as its place in `design.codings[category].labels`."""
+        if category == self.design.absorbed and self.block.codes is not None:
+            return self.block.codes
+        span, size = self.design.spans[category], len(self.design.codings[category].levels)
+        return np.asarray(np.arange(size - len(span), size) @ self.block.values[span], np.intp)
+
     def top(self, scores: ArrayLike, above: float) -> Top:
         """The rows that score above a limit: their exact count, and the worst of them."""
         return Top.of(self.block, np.asarray(scores, float), above)
@@ -60,19 +67,31 @@ class Rows:
         return self.solution.inverse @ self.standard[: self.design.features]
 
     @lazy
+    def distance(self) -> Floats:
+        """The squared Mahalanobis distance of the features from their centre."""
+        if self.solution.condition < WELL_CONDITIONED:
+            return np.asarray(np.einsum("ij,ij->j", self.standard[: self.design.features], self.partial))
+        return np.asarray(np.einsum("ij,ij->j", self.whitened, self.whitened))
+
+    @lazy
     def hat(self) -> Floats:
         """w·xᵀ(XᵀWX)⁺x. For rows outside the fit, the variance of their prediction in units of σ²."""
-        solution, scaling = self.solution, self.solution.scaling
-        if solution.condition < WELL_CONDITIONED:
-            distance = np.einsum("ij,ij->j", self.standard[: self.design.features], self.partial)
-        else:
-            distance = np.einsum("ij,ij->j", self.whitened, self.whitened)
-        base = (
-            self.design.intercept
-            if self.block.codes is None
-            else solution.weight / scaling.level_weight[self.block.codes]
-        )
-        return np.asarray((distance + base) * self.weights / solution.count)
+        solution, codes = self.solution, self.block.codes
+        base = self.design.intercept if codes is None else solution.weight / solution.scaling.level_weight[codes]
+        return np.asarray((self.distance + base) * self.weights / solution.count)
+
+    @lazy
+    def rough(self) -> Rows:
+        """These rows with `partial` and the leverage good to three digits or more, at half the cost: for a search."""
+        rough = Rows(self.design, self.solution, self.block)
+        rough.standard = self.standard
+        if self.solution.condition < WELL_CONDITIONED:
+            features = self.standard[: self.design.features].astype(np.float32)
+            rough.partial = self.solution.rough_inverse @ features
+            rough.distance = np.einsum("ij,ij->j", features, rough.partial)
+        if self.design.target:
+            rough.standard_residual = self.standard_residual
+        return rough
 
     @lazy
     def leverage(self) -> Floats:
@@ -110,7 +129,7 @@ class Rows:
     def studentized(self) -> Floats:
         """R's `rstudent`."""
         df = self.solution.residual_df
-        return self.standardized * np.sqrt((df - 1 or np.nan) / (df - self.standardized**2).clip(0))
+        return np.asarray(self.standardized * np.sqrt((df - 1 or np.nan) / (df - self.standardized**2).clip(0)))
 
     @lazy
     def cooks_distance(self) -> Floats:

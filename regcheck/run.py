@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from regcheck.check import Rule
-from regcheck.design.roles import matching
 from regcheck.errors import RegcheckError
+from regcheck.evidence import gather_evidence
 from regcheck.executors import Progress
 from regcheck.executors.choice import executor_for
 from regcheck.fit import Fit
@@ -20,6 +20,7 @@ from regcheck.fitting import fit_table
 from regcheck.judging import Panel
 from regcheck.model import Model
 from regcheck.options import Options
+from regcheck.readers.names import matching
 from regcheck.readers.table import Retyped
 from regcheck.report import Report
 from regcheck.screen.search import screen
@@ -42,11 +43,13 @@ def lint_table(
 ) -> Report:
     rules = configured_rules(options) if rules is None else rules
     with _training(options, progress) as training:
-        return with_fit(source, options, partial(_lint, path, rules, training, model), progress, block_rows)
+        return with_fit(source, options, partial(_lint, path, rules, training, model, evidence), progress, block_rows)
 
 
-def _lint(path: str, rules: Sequence[Rule], training: Fit | None, model: Model | None, stored: Fit) -> Report:
-    stored.split, stored.model = training and Split(training, stored), model
+def _lint(
+    path: str, rules: Sequence[Rule], training: Fit | None, model: Model | None, evidence: bool, stored: Fit
+) -> Report:
+    stored.split, stored.model = Split(training, stored) if training else None, model
     panel = Panel(rules)
     fit, states = screen(stored, panel.scan_for)
     findings = panel.judge(fit, states)
@@ -62,6 +65,7 @@ def _lint(path: str, rules: Sequence[Rule], training: Fit | None, model: Model |
         errors=panel.errors,
         fail_on=stored.options.fail_on,
         header_line=table.header_line,
+        evidence=gather_evidence(fit, findings, thorough=evidence),
     )
 
 

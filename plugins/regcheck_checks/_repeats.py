@@ -82,7 +82,7 @@ def _multipliers(count: int) -> Integers:
     mixed = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for factor in 0xBF58476D1CE4E5B9, 0x94D049BB133111EB:
         mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(factor)
-    return (mixed ^ (mixed >> np.uint64(31))) | np.uint64(1)
+    return np.asarray((mixed ^ (mixed >> np.uint64(31))) | np.uint64(1))
 
 
 def _equal_pairs(hashes: Integers) -> float:

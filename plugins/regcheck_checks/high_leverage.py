@@ -3,6 +3,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from regcheck import Finding, Fit, RowCheck, Rows, Top
+from regcheck.algebra import Integers
+from regcheck.algebra.solution import Solution
 from regcheck_checks._groups import group_finding, is_about_features, position
 from regcheck_checks._words import cell, counted, listing, number
 
@@ -13,7 +15,9 @@ class HighLeverage(RowCheck):
     Leverage is the diagonal of the hat matrix: the share of a row's fitted value that comes from its own
     target. The rule warns when a row stands apart from the table's own tail, in one column or in a relation
     between columns, or when it alone decides a coefficient (leverage 1). Other rows from a leverage of 0.5
-    get a note. Fixed cut-offs such as 2p/n are not used, because nearly every real table passes them.
+    get a note, unless they owe it to a small level of a category.
+
+    Fixed cut-offs such as 2p/n are not used, because nearly every real table passes them.
 
     **Why it matters.** An error in such a row moves the fit, yet leaves a small residual.
 
@@ -28,13 +32,18 @@ class HighLeverage(RowCheck):
     needs_spare_rows = True
     note_from: float = 0.5
 
-    def scan(self, rows: Rows) -> tuple[Top, Top]:
-        # The rows of a small absorbed level owe their leverage to its size, which rare-level reports.
-        leverage = rows.leverage if rows.block.codes is None else rows.leverage * rows.standard.any(axis=0)
-        return rows.top(leverage == 1, above=0), rows.top(leverage * (leverage < 1), above=self.note_from - 1e-9)
+    def scan(self, rows: Rows) -> tuple[Top, Top] | None:
+        near = rows.rough.hat > min(limit := self._limit(rows.solution), 1) * 0.99
+        if rows.block.codes is not None:  # the rows of a small absorbed level owe their leverage to its size
+            near &= rows.rough.distance * rows.weights > 0.1 * rows.solution.count
+        if not (near.any() and rows.design.features):
+            return None
+        rows = Rows(rows.design, rows.solution, rows.block[near])
+        high = rows.leverage * (rows.leverage < 1) * ~rows.design.is_dummy[_main_parts(rows)]
+        return rows.top(rows.leverage == 1, above=0), rows.top(high, above=limit - 1e-9)
 
-    def judge(self, fit: Fit, state: tuple[Top, Top]) -> Iterator[Finding]:
-        deciding, high = state
+    def judge(self, fit: Fit, state: tuple[Top, Top] | None) -> Iterator[Finding]:
+        deciding, high = state or (None, None)
         for group in fit.groups:
             if is_about_features(group):
                 remedy = "Check the values; if they are right, transform the column or leave the rows out."
@@ -43,7 +52,7 @@ class HighLeverage(RowCheck):
             yield from self._deciding(fit, deciding)
         if high:
             columns, mean = _blamed(fit.rows_of(high.block)), fit.solution.rank / fit.summary.count
-            size = number(high.scores[0], 2) if high.count == 1 else f"{self.note_from:g} or more"
+            size = number(high.scores[0], 2) if high.count == 1 else f"{self._limit(fit.solution):.2g} or more"
             yield self.finding(
                 "note",
                 f"{counted(high.count, 'row has', 'rows have')} leverage {size}, mostly through {listing(columns)}",
@@ -55,8 +64,13 @@ class HighLeverage(RowCheck):
                 data={"leverage": high.scores},
             )
 
+    def _limit(self, solution: Solution) -> float:
+        """Where the mean leverage reaches `note_from`, halfway from the mean to 1."""
+        mean = solution.rank / solution.count
+        return self.note_from if mean < self.note_from else (1 + mean) / 2
+
     def _deciding(self, fit: Fit, top: Top) -> Iterator[Finding]:
-        """Rare levels and flags give leverage 1 in healthy tables, and so does a design nearly as wide as it is long."""
+        """Rare levels and flags give leverage 1 in healthy tables, and so does a design with few spare rows."""
         design, summary, rows = fit.design, fit.summary, fit.rows_of(top.block)
         lone_levels = [tally.last_row[tally.counts == 1] for tally in fit.census.tallies.values()]
         is_flag = ((summary.low == 0) & (summary.high == 1))[: design.features]
@@ -87,7 +101,10 @@ class HighLeverage(RowCheck):
             )
 
 
+def _main_parts(rows: Rows) -> Integers:
+    """For each row, the feature that adds most to its leverage."""
+    return np.asarray(np.argmax(rows.standard[: rows.design.features] * rows.partial, axis=0))
+
+
 def _blamed(rows: Rows) -> list[str]:
-    """The columns that add most to the leverage of some row."""
-    parts = rows.standard[: rows.design.features] * rows.partial
-    return rows.design.sources_of(np.unique(parts.argmax(axis=0)).tolist())
+    return rows.design.sources_of(sorted(_main_parts(rows).tolist()))

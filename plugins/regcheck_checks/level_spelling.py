@@ -1,10 +1,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
-from regcheck import Check, Finding, Fit
+import numpy as np
+
+from regcheck import Check, Finding, Fit, Rows, Top
 from regcheck_checks._words import counted, listing, quoted
 
 LONGEST_CODE = 2  # letters; in a code this short, such as a genotype, case often has a meaning
+SLIP = 0.05  # of the rows; a rarer spelling of a code is a slip all the same
 
 
 class LevelSpelling(Check):
@@ -24,33 +28,33 @@ class LevelSpelling(Check):
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
         for column, coding in fit.design.codings.items():
-            tally, labels = fit.census.tallies[column], coding.labels
-            spellings = defaultdict(list)
-            for level, label in enumerate(labels):
-                spellings["".join(label.split()).casefold()].append(level)
-            split = {
-                word: sorted(levels, key=lambda level: -tally.counts[level])
-                for word, levels in spellings.items()
-                if len(levels) > 1
-            }
-            if split:
-                rarer = [level for levels in split.values() for level in levels[1:]]
-                first = split[max(split, key=len)]
-                example = listing(
-                    (f"{quoted(labels[at])} ({counted(int(tally.counts[at]), 'row')})" for at in first), 3
-                )
-                is_code = all(len(word) <= LONGEST_CODE for word in split) and not any(
-                    " " in labels[at] for at in first
-                )
-                yield self.finding(
-                    "note" if is_code and tally.counts[rarer].sum() > 0.05 * fit.summary.count else "warning",
-                    f"{column} spells {counted(len(split), 'level')} in more than one way: {example}",
-                    "The fit takes each spelling for a level of its own. Normalise the case and the spaces.",
-                    columns=[column],
-                    rows=sorted(tally.last_row[rarer]),
-                    row_count=int(tally.counts[rarer].sum()),
-                    data={"levels": [labels[level] for level in rarer[:10]]},
-                )
+            words = ["".join(label.split()).casefold() for label in coding.labels]
+            if len(set(words)) < len(words):
+                yield self._report(fit, column, words)
+
+    def _report(self, fit: Fit, column: str, words: list[str]) -> Finding:
+        labels, counts = fit.design.codings[column].labels, fit.census.tallies[column].counts.tolist()
+        spellings = defaultdict(list)
+        for level in sorted(range(len(words)), key=lambda level: -counts[level]):
+            spellings[words[level]].append(level)
+        split = [levels for levels in spellings.values() if len(levels) > 1]
+        rarer = [level for levels in split for level in levels[1:]]
+        top = fit.scan(partial(_rows_of, column, rarer))
+        example = listing((f"{quoted(labels[level])} ({counted(counts[level], 'row')})" for level in split[0]), 3)
+        are_codes = all(len(labels[level]) <= LONGEST_CODE and labels[level].isalpha() for level in rarer)
+        return self.finding(
+            "note" if are_codes and top.count > SLIP * fit.summary.count else "warning",
+            f"{column} spells {counted(len(split), 'level')} in more than one way: {example}",
+            "The fit takes each spelling for a level of its own. Normalise the case and the spaces.",
+            columns=[column],
+            rows=top.rows,
+            row_count=top.count,
+            data={"levels": [labels[level] for level in rarer[:10]]},
+        )
 
     def explains(self, mine: Finding, other: Finding) -> bool:
         return other.rule == "rare-level" and other.columns == mine.columns and set(other.rows) <= set(mine.rows)
+
+
+def _rows_of(column: str, levels: list[int], rows: Rows) -> Top:
+    return rows.top(np.isin(rows.levels(column), levels), above=0)

@@ -63,7 +63,8 @@ class Inflation:
             slopes = np.linalg.lstsq(correlation[np.ix_(others, others)], shared[others], rcond=None)[0]
             return slopes, float(variance - slopes @ shared[others])
 
-        return self._fewest(weights, regress, max(2 / values.real.max(), UNRESOLVED), but=term)
+        overfit = self.solution.count / (self.solution.residual_df + 1)  # many columns explain some of anything
+        return self._fewest(weights, regress, max(2 * overfit / values.real.max(), UNRESOLVED), but=term)
 
     def of_target(self, goal: float) -> Relation:
         """The fewest terms that leave at most `goal` of the standardised target's variance."""

@@ -47,24 +47,29 @@ class Solution:
 
     @classmethod
     def from_summary(
-        cls, summary: Summary, scaling: Scaling, features: int, refine: Callable[[Floats, Floats], Floats] | None = None
+        cls,
+        summary: Summary,
+        scaling: Scaling,
+        features: int,
+        refine: Callable[[Floats, Floats], Floats] | None = None,
+        nullity: int = 0,
     ) -> Solution:
         """Trust the cross-products where their conditioning proves them accurate, and else `refine` them.
 
-        Without `refine`, directions that cross-products cannot resolve are left out of the rank.
+        `nullity` counts the directions that are already known to be null, constant columns among them. Without
+        `refine`, directions that cross-products cannot resolve are left out of the rank.
         """
         correlation, varies = scaling.correlation, scaling.varies[:features]
         padded = correlation[:features, :features] + np.diag(~varies * -1.0)  # constants sort first, unmixed
         values, vectors = np.linalg.eigh(padded)
-        order = slice(np.count_nonzero(~varies), None)
-        singular, right = np.sqrt(values[order].clip(0))[::-1], np.ascontiguousarray(vectors[:, order][:, ::-1])
-        if (singular**2 > WEAK * values.max(initial=1)).all() and (
-            singular > scaling.noise[:features] @ abs(right)
-        ).all():
+        spectrum = np.sqrt(values[::-1][: np.count_nonzero(varies)].clip(0))
+        singular = spectrum[: features - nullity]
+        right = np.ascontiguousarray(vectors[:, ::-1][:, : len(singular)])
+        if (singular > np.maximum(np.sqrt(WEAK * values.max(initial=1)), scaling.noise[:features] @ abs(right))).all():
             along = right.T @ correlation[:features, features:] / singular[:, None]
             left = correlation[features:, features:] - along.T @ along
             if refine is None or (np.diag(left)[scaling.varies[features:]] > WEAK).all():
-                return cls(summary.count, summary.weight, scaling, singular, singular, right, along, square_root(left))
+                return cls(summary.count, summary.weight, scaling, spectrum, singular, right, along, square_root(left))
         if refine is None:
             return cls.from_factor(summary, scaling, features, square_root(correlation), CROSS_PRODUCT_FLOOR)
         return cls.from_factor(summary, scaling, features, refine(values, vectors))
@@ -98,6 +103,10 @@ class Solution:
         return self.whitener.T @ self.whitener
 
     @cached_property
+    def rough_inverse(self) -> Floats:
+        return self.inverse.astype(np.float32)
+
+    @cached_property
     def vif(self) -> Floats:
         """The diagonal of `inverse`."""
         return np.asarray(np.einsum("ij,ij->j", self.whitener, self.whitener))
@@ -118,7 +127,7 @@ class Solution:
     @cached_property
     def null_tolerance(self) -> Floats:
         """For each feature, the largest weight in a unit null vector that rounding alone could give it."""
-        dropped = self.spectrum[~np.isin(self.spectrum, self.singular)].max(initial=0)
+        dropped = max(set(self.spectrum.tolist()) - set(self.singular.tolist()), default=0)
         return np.asarray(np.clip(10 * max(dropped, 1e-14) * np.sqrt(self.vif), 1e-12, 0.01))
 
     @cached_property
@@ -155,4 +164,4 @@ class Solution:
         centre, scale = self.scaling.centre, self.scaling.scale
         coefficients = slopes * self.target_scale / scale[: self.features]
         offsets = centre[: self.features] / scale[: self.features] * slopes * self.target_scale
-        return math.fsum([centre[self.features], *-offsets]), coefficients
+        return float(centre[self.features] - offsets.sum()), coefficients

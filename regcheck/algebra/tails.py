@@ -46,7 +46,7 @@ class Tail:
     def gaps(self, most: float, far: float = FAR) -> list[Gap]:
         """The gaps that have fewer than `most` rows above them, the innermost first."""
         scores = self.scores
-        above = np.arange(1, min(np.count_nonzero(scores >= far), len(scores) - LEAST_REFERENCE - 1) + 1)
+        above = np.arange(1, min(int(np.count_nonzero(scores >= far)), len(scores) - LEAST_REFERENCE - 1) + 1)
         counts = np.minimum(above, self.exact) + (above - self.exact).clip(0) * self.weight
         wide = scores[above - 1] >= scores[above] * np.where(counts < MANY, GAP, GAP_OF_MANY)
         found = [

@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from regcheck import registry
+from regcheck.readers import data_format
 
 NOT_DATA = {"node_modules", "site-packages", "__pycache__", "build", "dist", "mlruns"}
 
@@ -13,7 +13,7 @@ NOT_DATA = {"node_modules", "site-packages", "__pycache__", "build", "dist", "ml
 def tables_at(path: str) -> list[str]:
     """A file, or a folder of Parquet alone, is one table. A folder with other tables stands for each of them."""
     tables = list(tables_below(path))
-    return [path] if all(os.path.isdir(table) or _format(table) == "parquet" for table in tables) else tables
+    return [path] if all(os.path.isdir(table) or data_format(table) == "parquet" for table in tables) else tables
 
 
 def tables_below(path: str, known: Container[Path] = ()) -> Iterator[str]:
@@ -25,23 +25,14 @@ def tables_below(path: str, known: Container[Path] = ()) -> Iterator[str]:
         if entry.name.startswith((".", "~$")):  # the second is Excel's lock file
             continue
         if not entry.is_dir():
-            if looks_like_data(entry.name):
+            if data_format(entry.name):
                 yield str(entry)
         elif not (entry.is_symlink() or _is_tooling(entry)):
             yield from tables_below(str(entry), known)
 
 
-def looks_like_data(path: str) -> bool:
-    """By its suffix. A .txt file may be named as a table, but most are not one."""
-    return "txt" not in os.path.basename(path).lower().split(".")[1:] and _format(path) is not None
-
-
 def real(path: str) -> Path:
     return Path(os.path.realpath(path))
-
-
-def _format(path: str) -> str | None:
-    return next((reader.name for reader in registry.readers() if path.lower().endswith(reader.suffixes)), None)
 
 
 def _is_tooling(folder: Path) -> bool:
@@ -52,5 +43,5 @@ def _is_in_parts(folder: str) -> bool:
     """As Spark, Dask and Arrow write one table."""
     is_part = re.compile(r"[^=]+=.*|part[-._].*\.parquet").fullmatch
     names = [name for name in os.listdir(folder) if not name.startswith((".", "_"))]
-    in_parts = _format(Path(folder).name) == "parquet" or all(map(is_part, names))
+    in_parts = data_format(Path(folder).name) == "parquet" or all(map(is_part, names))
     return in_parts and any(Path(folder).rglob("*.parquet"))

@@ -6,10 +6,11 @@ from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 
-from regcheck.cli.folders import looks_like_data, real, tables_at, tables_below
+from regcheck.cli.folders import real, tables_at, tables_below
 from regcheck.errors import RegcheckError
 from regcheck.options import Options
 from regcheck.project import CONFIG_NAMES, Layer, Project
+from regcheck.readers import data_format
 
 STDIN = "-"
 
@@ -62,7 +63,7 @@ class Plan:
     def touched(self, paths: Sequence[str]) -> list[Job]:
         """The jobs that a change to these files calls for."""
         if not self.configured:
-            return _unique([job for path in paths if looks_like_data(path) for job in self.for_path(path)])
+            return _unique([job for path in paths if data_format(path) for job in self.for_path(path)])
         changed = {place for path in paths for place in _and_folders(path)}
         if any(real(path) in changed for path in (self.project.path, self.project.baseline) if path):
             return _unique(self.configured)

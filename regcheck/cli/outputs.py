@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from regcheck.cli.folders import looks_like_data, real
+from regcheck.cli.folders import real
 from regcheck.cli.jobs import STDIN
 from regcheck.errors import RegcheckError
 from regcheck.project import CONFIG_NAMES
+from regcheck.readers import data_format
 
 STDOUT = "-"
 
@@ -26,7 +27,7 @@ def check_output(path: str, inputs: Iterable[str], *, is_table: bool = False) ->
     if os.path.basename(path) in CONFIG_NAMES:
         raise RegcheckError(f"will not write {path}, which is the name of a config.")
     # As in "--output data/*.csv", where the shell makes the first table the output
-    if not is_table and os.path.exists(path) and looks_like_data(path):
+    if not is_table and os.path.exists(path) and data_format(path):
         raise RegcheckError(f"will not write a report over {path}, which looks like data.")
 
 

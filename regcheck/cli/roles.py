@@ -6,10 +6,10 @@ from contextlib import suppress
 from glob import escape
 from typing import Any, NamedTuple
 
-from regcheck.design.roles import matching
 from regcheck.errors import RegcheckError
 from regcheck.options import Options
 from regcheck.readers import open_table
+from regcheck.readers.names import matching
 from regcheck.readers.table import Column, Kind, Retyped, Table
 
 SAMPLE_ROWS = 2000

@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from regcheck.cli.console import Progress, explained
@@ -40,7 +41,8 @@ def _attempt(job: Job, evidence: bool, progress: Callable[[int, int], None] | No
     if job.refusal:
         return Failure(job.path, job.refusal)
     try:
-        return lint_table(job.source, job.options, path=job.path, evidence=evidence, progress=progress)
+        report = lint_table(job.source, job.options, path=job.path, evidence=evidence, progress=progress)
+        return report if evidence else replace(report, evidence=None)  # or many tables would fill the memory
     except (Exception, SystemExit) as error:
         return Failure(job.path, explained(error))
 

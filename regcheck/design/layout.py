@@ -9,14 +9,15 @@ from functools import cached_property
 import numpy as np
 
 from regcheck.algebra import EPSILON, Floats, Integers, Mask
-from regcheck.design.arrow import to_numbers, to_vectors
+from regcheck.design.arrow import to_matrix, to_vectors, unfit_for_matrix
 from regcheck.design.levels import MISSING, Coding
 from regcheck.design.roles import Roles
 from regcheck.errors import RegcheckError
 from regcheck.lazy import lazy
+from regcheck.readers.arrays import to_numpy
 from regcheck.readers.table import Batch, Kind
 
-MOST_DESIGN_COLUMNS = 5_000
+MOST_DESIGN_COLUMNS = 10_000
 MOST_CODED_LEVELS = 200  # past this, the largest category is absorbed
 
 
@@ -108,7 +109,11 @@ class Design:
         self.epsilon: Floats = np.array(epsilon)
         self.features = len(self.labels) - len(roles.outcomes)
         self.target = roles.target.name if roles.target else None
-        self.names = [column.name for column in roles.columns]
+        self._kinds = {column.name: column.kind for column in roles.columns}
+        self._numbers = [
+            name for name in self.spans if name not in self.codings and self._kinds[name] is not Kind.VECTOR
+        ]
+        self.names = list(self._kinds)
         if self.features > MOST_DESIGN_COLUMNS:
             raise RegcheckError(
                 f"the design has {self.features:,} columns, and the limit is {MOST_DESIGN_COLUMNS:,}; "
@@ -129,24 +134,29 @@ class Design:
         return list(dict.fromkeys(self.sources[column] for column in columns))
 
     def cells(self, batch: Batch) -> Cells:
-        size = len(batch.data)
-        values = np.empty((len(self.labels), size))
+        size, unfit = len(batch.data), unfit_for_matrix(batch.data.schema)
+        plain = [name for name in self._numbers if name not in unfit]
+        values = to_matrix(batch.data.select(plain)) if plain else np.empty((0, size))
+        if len(plain) < len(self.labels):
+            numbers, values = values, np.empty((len(self.labels), size))
+            values[[self.spans[name].start for name in plain]] = numbers
         codes, weights, faulty = {}, None, {}
-        for column, array in zip(self.roles.columns, batch.data.columns, strict=True):
-            name, span = column.name, self.spans.get(column.name, range(0))
+        for name in self._kinds.keys() - plain:
+            array, span = batch.data.column(name), self.spans.get(name, range(0))
             if coding := self.codings.get(name):
                 codes[name] = coding.codes(array)
                 coded = np.arange(len(coding.levels) - len(span), len(coding.levels))
                 np.equal(coded[:, None], codes[name], out=values[span.start : span.stop])
-                if (missing := codes[name] == MISSING).any():
-                    faulty[name] = missing
-            elif name not in self.spans:  # the weights
-                weights = to_numbers(array).astype(float)
-                if not (finite := np.isfinite(weights)).all():
-                    faulty[name] = ~finite
+                faulty[name] = codes[name] == MISSING
+            elif name not in self.spans:
+                weights = to_numpy(array).astype(float)
+                faulty[name] = ~np.isfinite(weights)
             else:
-                values[span.start : span.stop] = to_vectors(array) if column.kind is Kind.VECTOR else to_numbers(array)
+                is_list = self._kinds[name] is Kind.VECTOR
+                values[span.start : span.stop] = to_vectors(array) if is_list else to_numpy(array)
         for name in self.sources_of(np.flatnonzero(~np.isfinite(values @ np.ones(size)))):
             faulty[name] = ~np.isfinite(values[self.spans[name]]).all(axis=0)
-        numbers = np.arange(batch.first_row, batch.first_row + size)
-        return Cells(Block(numbers, values, weights, codes.get(self.absorbed or "")), codes, faulty)
+        block = Block(np.arange(size) + batch.first_row, values, weights, codes.get(self.absorbed or ""))
+        return Cells(
+            block, dict(sorted(codes.items())), {name: faulty[name] for name in sorted(faulty) if faulty[name].any()}
+        )

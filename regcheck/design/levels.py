@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from regcheck.algebra import Integers
-from regcheck.design.arrow import from_numbers, from_strings, is_null, to_numbers
+from regcheck.readers.arrays import from_numpy, from_strings, is_null, to_numpy
 from regcheck.readers.table import Batch
 
 MISSING, UNKNOWN = -2, -1
@@ -34,14 +34,13 @@ class Coding:
 
     def codes(self, cells: pa.Array) -> Integers:
         if pa.types.is_dictionary(cells.type):
-            positions = np.nan_to_num(to_numbers(cells.indices), nan=-1).astype(np.intp)
-            return np.append(self.codes(cells.dictionary), MISSING)[positions]
+            return np.append(self.codes(cells.dictionary), MISSING).take(to_numpy(cells.indices, -1))
         if _is_text(cells):
             from pyarrow.compute import index_in
 
-            codes = np.nan_to_num(to_numbers(index_in(cells, value_set=self._value_set)), nan=UNKNOWN).astype(np.intp)
+            codes = to_numpy(index_in(cells, value_set=self._value_set), UNKNOWN).astype(np.intp)
             return np.where(is_null(cells), MISSING, codes) if cells.null_count else codes
-        numbers, levels = to_numbers(cells), np.array([*self.levels, np.inf])
+        numbers, levels = to_numpy(cells), np.array([*self.levels, np.inf])
         codes = np.searchsorted(levels, numbers).clip(max=len(self.levels))
         return np.where(np.isfinite(numbers), np.where(levels[codes] == numbers, codes, UNKNOWN), MISSING)
 
@@ -58,7 +57,8 @@ class Distinct:
         if len(cells) > 5 * limit and cls.of(cells.slice(0, 5 * limit), limit).values is None:
             return cls(None, limit)  # an identifier shows itself early
         if not (_is_text(cells) or pa.types.is_dictionary(cells.type)):
-            cells = from_numbers(to_numbers(cells).astype(float) + 0.0)  # -0.0 is 0.0
+            numbers = to_numpy(cells).astype(float) + 0.0  # -0.0 is 0.0
+            cells = from_numpy(numbers, np.isfinite(numbers))
         values = cells.unique()
         values = (values.dictionary_decode() if pa.types.is_dictionary(values.type) else values).drop_null()
         return cls(values if len(values) <= limit else None, limit)

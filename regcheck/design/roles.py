@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from regcheck.errors import RegcheckError, suggest
 from regcheck.options import Options
+from regcheck.readers.names import folded, matching
 from regcheck.readers.table import Column, Kind
 
 NUMERIC = (Kind.NUMBER, Kind.DATE)
@@ -76,23 +76,12 @@ def assign_roles(columns: Sequence[Column], options: Options) -> Roles:
 
 def find_column(name: str, names: Sequence[str], option: str) -> str:
     """The column of this name, or else the only one that differs from it in case and padding."""
-    alike = [name] if name in names else [other for other in names if _folded(other) == _folded(name)]
+    alike = [name] if name in names else [other for other in names if folded(other) == folded(name)]
     if len(alike) > 1:
         raise RegcheckError(f"--{option} {name} could mean {' or '.join(alike)}; match its letter case")
     if not alike:
         raise RegcheckError(f"--{option} names {name}, which is no column.{suggest(name, names)}")
     return alike[0]
-
-
-def matching(pattern: str, names: Iterable[str]) -> list[str]:
-    """The names that a name or a glob selects: exactly if any does, and else ignoring case and padding."""
-    names = list(names)
-    return (
-        [name for name in names if name == pattern]
-        or [name for name in names if _folded(name) == _folded(pattern)]
-        or [name for name in names if fnmatchcase(name, pattern)]
-        or [name for name in names if fnmatchcase(_folded(name), _folded(pattern))]
-    )
 
 
 def _find_all(patterns: Iterable[str], names: Sequence[str], option: str) -> set[str]:
@@ -105,10 +94,6 @@ def _find_all(patterns: Iterable[str], names: Sequence[str], option: str) -> set
         elif option != "exclude" or not set(pattern) & set("*?"):  # one glob may serve several datasets
             raise RegcheckError(f"--{option} {pattern} matches no column.{suggest(pattern, names)}")
     return found
-
-
-def _folded(name: str) -> str:
-    return name.strip().casefold()
 
 
 def _numeric(column: Column, option: str) -> str:

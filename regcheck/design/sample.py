@@ -38,9 +38,9 @@ class Sample:
 
     @property
     def _size(self) -> int:
-        return min(MOST_ROWS, max(FEWEST_ROWS, MOST_CELLS // len(self.pieces[0].values)))
+        return min(MOST_ROWS, max(FEWEST_ROWS, MOST_CELLS // max(1, len(self.pieces[0].values))))
 
 
 def _hash(numbers: Integers) -> Integers:
     mixed = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+    return np.asarray((mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93))

@@ -5,11 +5,10 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from regcheck.errors import RegcheckError
@@ -18,7 +17,7 @@ from regcheck.executors.dispatch import Dispatcher, Task, call, shared
 from regcheck.options import Options
 from regcheck.readers import stored, totals
 from regcheck.readers.columns import Columns, tally_text
-from regcheck.readers.memory import InMemory, _name, stored_column
+from regcheck.readers.memory import InMemory, column_name, stored_column
 from regcheck.readers.table import Batch, Column, Kind, SummaryRow, Table
 from regcheck.readers.verdicts import Tally
 
@@ -122,8 +121,7 @@ class FrameTable(Table):
             ends.add(raw)
         if not ends.are_suspect(rows):
             return []
-        middles, end_rows = self._over_all(_add_up, columns, positions, rows)
-        return _totals(columns, positions, reduce(totals.Sums.merge, middles), end_rows)
+        return totals.among(columns, positions, *self._over_all(_add_up, columns, positions, rows))
 
     def _leave_out(self, rows: set[int]) -> None:
         for at, (partition, frame) in enumerate(self._pieces):
@@ -139,7 +137,7 @@ class FrameTable(Table):
 
 
 def _source(frame: Any) -> InMemory:
-    return InMemory([(_name(key), stored_column(values)) for key, values in frame.items()])
+    return InMemory([(column_name(key), stored_column(values)) for key, values in frame.items()])
 
 
 def _source_of(schema: pa.Schema) -> InMemory:
@@ -194,29 +192,7 @@ def _tally(schema: pa.Schema, positions: list[int], partition: Partition, frame:
     return merged(tally_text(positions, raw) for raw in partition.stored(frame, schema, positions))
 
 
-@np.errstate(all="ignore")
 def _add_up(
     schema: pa.Schema, columns: Columns, positions: list[int], rows: int, partition: Partition, frame: Any
 ) -> tuple[list[totals.Sums], list[totals.EndRow]]:
-    """The sums of the rows in the middle of the table, and the rows at its ends."""
-    sums, ends, first_row = [], [], partition.first_row
-    for raw in partition.stored(frame, schema, positions):
-        numbers, row_numbers = totals._numbers(columns, positions, raw), np.arange(len(raw)) + first_row
-        is_end = (row_numbers <= totals.TOP) | (row_numbers > rows - totals.BOTTOM)
-        sums.append(totals.Sums.of(numbers[~is_end]))
-        for at in np.flatnonzero(is_end).tolist():
-            ends.append(totals.EndRow(first_row + at, totals._labels(raw.slice(at, 1))[0], numbers[at].copy()))
-        first_row += len(raw)
-    return [reduce(totals.Sums.merge, sums)], ends
-
-
-@np.errstate(all="ignore")
-def _totals(columns: Columns, positions: list[int], middle: totals.Sums, ends: list[totals.EndRow]) -> list[SummaryRow]:
-    names = [columns.described[at].name for at in positions if columns.described[at].kind is Kind.NUMBER]
-    top = totals.TOP
-    for observed, suspects in [*((ends[:cut], ends[cut:]) for cut in range(top, len(ends))), (ends[top:], ends[:top])]:
-        sums = reduce(totals.Sums.merge, (totals.Sums.of(end.numbers[None]) for end in observed), middle)
-        reasons = [totals._reason(names, end, sums) for end in suspects]
-        if reasons and all(reasons):
-            return [SummaryRow(end.row, reason) for end, reason in zip(suspects, reasons, strict=True)]
-    return []
+    return totals.add_up(columns, positions, partition.stored(frame, schema, positions), rows, partition.first_row)

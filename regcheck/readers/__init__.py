@@ -51,6 +51,15 @@ def open_table(source: object, options: Options) -> Table:
     return open_data(source, options)
 
 
+def data_format(name: str) -> str | None:
+    """The format of a file that is a table by its suffix. A .txt file may be named as one, but most are not."""
+    from regcheck.registry import readers
+
+    if "txt" in os.path.basename(name).lower().split(".")[1:]:
+        return None
+    return next((reader.name for reader in readers() if name.lower().endswith(reader.suffixes)), None)
+
+
 def _reader_for(path: Path, options: Options) -> Reader:
     from regcheck.registry import readers
 

@@ -57,10 +57,10 @@ class Cells:
         numbers = self._examples(used & self._where([form.sort in NUMBERS for form in forms]))
         return Tally(+counts, numbers, self._examples(used & self._where([form.sort is Sort.WORD for form in forms])))
 
-    def read(self, verdict: Verdict) -> tuple[pa.Array, dict[int, str]]:
+    def read(self, verdict: Verdict, is_padded: bool) -> tuple[pa.Array, dict[int, str]]:
         """The values, and by position the words that became null."""
         if verdict.kind is Kind.TEXT:
-            return self._levels(), {}
+            return self._levels(self._values if is_padded else self._stored), {}
         values = self._days(verdict.day_first) if verdict.kind is Kind.DATE else self._numbers(verdict)
         is_stray = np.isnan(values) & self._where([form.sort is not Sort.MISSING for form in self._forms[0]])
         strays = {}
@@ -70,12 +70,11 @@ class Cells:
             strays = dict(zip(rows.tolist(), words.to_pylist(), strict=True))
         return from_numpy(values, ~np.isnan(values)).take(self._indices), strays
 
-    def _levels(self) -> pa.Array:
-        values = self._values
+    def _levels(self, values: pa.Array) -> pa.Array:
         data = values.buffers()[2]
         if data and not data.to_pybytes().isascii():
             values = pc.utf8_normalize(values, "NFC")  # one spelling for an accented letter
-        is_level = ~to_numpy(pc.is_in(values, value_set=_MISSING_TEXT))
+        is_level = ~to_numpy(pc.is_in(self._values, value_set=_MISSING_TEXT))
         if self._is_distinct and is_level.all() and values.equals(self._stored):
             return pa.DictionaryArray.from_arrays(self._indices, values, safe=False)
         levels = values.take(from_numpy(np.arange(len(values)), is_level)).dictionary_encode()

@@ -44,6 +44,7 @@ class Columns:
         self.verdicts = dict.fromkeys(levels, Verdict(Kind.TEXT))
         if options.decimal not in (None, ".", ","):
             raise RegcheckError("--decimal must be a point or a comma.")
+        self._is_padded = source.is_padded
         self._notation = Notation(options.decimal, source.delimiter)
 
     def of_kind(self, *kinds: Kind) -> list[int]:
@@ -85,7 +86,7 @@ class Columns:
             from regcheck.readers.cells import Cells  # a table of plain numbers never needs Arrow's kernels
 
             cells = Cells(stored.unwrapped(done.arrays[place]))
-            done.arrays[place], strays = cells.read(self.verdicts[at])
+            done.arrays[place], strays = cells.read(self.verdicts[at], self._is_padded)
             if strays:
                 done.strays[at] = strays
             if at in self.unsettled:

@@ -37,6 +37,7 @@ def open_file(path: Path, options: Options) -> Table:
 
 class Delimited(TextSource):
     what = "delimited text"
+    is_padded = True
 
     def __init__(self, file: File, encoding: str | None, delimiter: str | None) -> None:
         self.file, self._encoding = file, encoding

@@ -27,7 +27,7 @@ def open_data(data: Any, options: Options) -> Table:
         if isinstance(data, np.ndarray):
             source = InMemory(_array_columns(data))
         elif isinstance(data, Mapping):
-            source = InMemory([(_name(key), stored_column(values)) for key, values in data.items()])
+            source = InMemory([(column_name(key), stored_column(values)) for key, values in data.items()])
         elif hasattr(data, "__arrow_c_stream__") and not (pandas and isinstance(data, pandas.Series)):
             table = pa.RecordBatchReader.from_stream(data).read_all()  # a stream may be good for one pass only
             source = InMemory(list(zip(table.column_names, table.columns, strict=True)), metadata=table.schema.metadata)
@@ -42,7 +42,7 @@ def open_data(data: Any, options: Options) -> Table:
 def frame_table(frame: Any, options: Options, columns: Sequence[Column] | None = None, first_row: int = 1) -> Table:
     """A pandas DataFrame; with `columns`, the partition of a larger one that starts at `first_row`."""
     with reading(InMemory.what):
-        source = InMemory([(_name(key), stored_column(values)) for key, values in frame.items()], frame.index)
+        source = InMemory([(column_name(key), stored_column(values)) for key, values in frame.items()], frame.index)
     return TypedTable(source, options, columns, first_row)
 
 
@@ -144,5 +144,5 @@ def _as_array(values: Any) -> pa.Array:
     return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
 
 
-def _name(key: Hashable) -> str:
+def column_name(key: Hashable) -> str:
     return "_".join(filter(None, map(str, key))) if isinstance(key, tuple) else str(key)

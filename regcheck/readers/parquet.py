@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 
 from regcheck.errors import RegcheckError
 from regcheck.options import Options
+from regcheck.readers import data_format
 from regcheck.readers.arrays import from_numpy, from_strings
 from regcheck.readers.files import File, reading
 from regcheck.readers.limits import MB, SMALL_TABLE, batch_rows
@@ -104,7 +105,7 @@ class Piece:
         # Each open column holds several pages, which in a wide file come to more than the whole row group.
         for group in self.groups:
             slabs = (names[start : start + SLAB_COLUMNS] for start in range(0, len(names), SLAB_COLUMNS))
-            tables = [parquet.read_row_group(group, slab, use_threads) for slab in slabs]
+            tables = [parquet.read_row_group(group, slab, use_threads=True) for slab in slabs]
             columns = [column for table in tables for column in table.columns]
             yield from pa.Table.from_arrays(
                 columns, [name for table in tables for name in table.column_names]
@@ -130,8 +131,8 @@ class Parquet(Source):
         self.schema = _common_schema(pieces)
         size = sum(piece.rows * piece.row_bytes for piece in pieces)
         self.is_small = size < SMALL_TABLE
-        # Floats that did not compress are decoded about as fast as they are copied.
-        self.costly = sum(piece.file.size for piece in pieces) < 0.75 * size
+        # Floats that did not compress are decoded about as fast as they are copied, unless the table is wide.
+        self.costly = sum(piece.file.size for piece in pieces) < 0.75 * size or len(self.schema) > 4 * SLAB_COLUMNS
 
     def batches(self, positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
         fields = [self.schema.field(at) for at in positions]
@@ -164,7 +165,9 @@ def _folder(root: Path) -> list[Piece]:
     with reading("a folder"):
         for folder, folders, names in os.walk(root, onerror=_fail, followlinks=True):
             folders[:] = [name for name in folders if "=" in name or not name.startswith(("_", "."))]
-            shown = (Path(folder, name) for name in names if not name.startswith(("_", ".")))
+            shown = [Path(folder, name) for name in names if not name.startswith(("_", "."))]
+            if not root.suffix and (other := next(filter(_is_other_data, shown), None)):
+                raise RegcheckError(f"the folder holds {other.relative_to(root)}, so it is not one Parquet table.")
             paths += [path.relative_to(root) for path in shown if path.suffix.lower() in SUFFIXES]
     if not any(path.suffix or "=" in str(path) for path in paths):
         raise RegcheckError("the folder holds no Parquet files. Name the files to lint.")
@@ -178,6 +181,10 @@ def _folder(root: Path) -> list[Piece]:
             raise RegcheckError(f"{path.as_posix()}: {error}") from error
         pieces.append(replace(piece, metadata=None) if len(paths) > 1 else piece)
     return pieces
+
+
+def _is_other_data(path: Path) -> bool:
+    return data_format(path.name) not in (None, "parquet")
 
 
 def _fail(error: OSError) -> None:

@@ -16,7 +16,7 @@ FLOAT64_EPSILON = 2.0**-52
 
 class Kind(StrEnum):
     NUMBER = "number"  # in a batch: float64, float32, float16, any integer, or bool
-    TEXT = "text"  # in a batch: string, or a dictionary of string; trimmed, and null where missing
+    TEXT = "text"  # in a batch: string, or a dictionary of string; null where missing
     DATE = "date"  # in a batch: float64 days since 1970
     VECTOR = "vector"  # in a batch: a fixed-size list of float64 or float32
     INDEX = "index"  # a pandas or R row index; never a feature, and never read

@@ -84,23 +84,38 @@ class Ends:
         return bool((towers.sum(axis=1) >= np.clip(numbers.shape[1], 1, 2)).any())
 
 
-@np.errstate(all="ignore")
 def find(columns: Columns, positions: Sequence[int], batches: Iterable[pa.RecordBatch], rows: int) -> list[SummaryRow]:
-    names = [columns.described[at].name for at in positions if columns.described[at].kind is Kind.NUMBER]
-    middle = Sums.of(np.empty((0, len(names))))
+    return among(columns, positions, *add_up(columns, positions, batches, rows))
+
+
+@np.errstate(all="ignore")
+def add_up(
+    columns: Columns, positions: Sequence[int], batches: Iterable[pa.RecordBatch], rows: int, first_row: int = 1
+) -> tuple[list[Sums], list[EndRow]]:
+    """The sums of the rows in the middle of a table, and the rows at its ends. The lists of its parts join."""
+    sums: list[Sums] = []
     ends = []
-    first_row = 1
     for raw in batches:
         numbers = _numbers(columns, positions, raw)
         row_numbers = np.arange(first_row, first_row + len(raw))
         is_end = (row_numbers <= TOP) | (row_numbers > rows - BOTTOM)
-        middle = middle.merge(Sums.of(numbers[~is_end]))
+        sums = [reduce(Sums.merge, sums, Sums.of(numbers[~is_end]))]
         for place in np.flatnonzero(is_end).tolist():
             ends.append(EndRow(first_row + place, _labels(raw.slice(place, 1))[0], numbers[place].copy()))
         first_row += len(raw)
+    return sums, ends
+
+
+@np.errstate(all="ignore")
+def among(columns: Columns, positions: Sequence[int], middle: list[Sums], ends: list[EndRow]) -> list[SummaryRow]:
+    """The end rows that sum up the others."""
+    names = [columns.described[at].name for at in positions if columns.described[at].kind is Kind.NUMBER]
+    if not ends:
+        return []
     choices = [(ends[:cut], ends[cut:]) for cut in range(TOP, len(ends))] + [(ends[TOP:], ends[:TOP])]
     for observed, suspects in choices:
-        sums = reduce(Sums.merge, (Sums.of(end.numbers[None]) for end in observed), middle)
+        sums = reduce(Sums.merge, [*middle, *(Sums.of(end.numbers[None]) for end in observed)])
+
         reasons = [_reason(names, end, sums) for end in suspects]
         if reasons and all(reasons):
             return [SummaryRow(end.row, reason) for end, reason in zip(suspects, reasons, strict=True)]

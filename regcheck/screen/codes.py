@@ -67,6 +67,6 @@ def propose_codes(fit: Fit, profile: Profile) -> Iterator[Suspects]:
             near = [outer - side * step for step in (2, 1) if abs(outer) > 90]
             code = next((value for value in near if is_code(value) and value in values), outer)
             codes, others = Between(column, min(code, outer), max(code, outer)), values[side * values < side * code]
-            count = np.count_nonzero(codes(fit.sample)) + REPEATED * (not fit.sample_is_whole)
+            count = codes(fit.sample).sum() + REPEATED * (not fit.sample_is_whole)
             if len(others) > 1 and is_sentinel(code, count, others, others[0], others[-1]):
                 yield Suspects(Sign.CODE, column, f"code {column} {side}", codes)

@@ -132,8 +132,11 @@ class Group:
         if sizes.std() > NARROW:  # any large value is ten times some other, and a thousand is the likeliest factor
             powers = [power for power in (3 * round(ratio / 3), *powers) if abs(power) > 1 and abs(ratio - power) < 1]
         for power in powers:
-            mended = values / 10.0 ** np.clip(power, -300, 300)
-            if abs(power) >= reach + 0.6 and np.mean((mended >= low - margin) & (mended <= high + margin)) >= 0.9:
+            mended = values / np.power(10.0, power)
+            if (
+                reach + 0.6 <= abs(power) <= 308
+                and np.mean((mended >= low - margin) & (mended <= high + margin)) >= 0.9
+            ):
                 return power
         return 0
 

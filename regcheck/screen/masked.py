@@ -13,7 +13,7 @@ from regcheck.screen.profile import Profile, robust_scale
 from regcheck.screen.suspects import Beyond, Listed, Sign, Suspects, choose_gap
 
 WIDEST = 128  # columns; the sample of a wider table has too few rows for a fit of its own
-TRUSTED_SHARE = 0.75
+TRUSTED_SHARE, LARGEST_SHARE = 0.75, 0.3
 FALSE_ALARMS = 1e-4
 SMALLEST_CLUSTER = 4
 POOL = 480  # the most distant rows, among which a cluster is looked for
@@ -29,7 +29,7 @@ def propose_masked(fit: Fit, profile: Profile) -> Iterator[Suspects]:
 
 
 def _cluster(fit: Fit, profile: Profile) -> Iterator[Suspects]:
-    """From each distant row, walk to the middle of the rows around it, and look for a gap in that direction."""
+    """Look for a gap in the direction of the likeliest cluster of distant rows."""
     columns = np.flatnonzero(profile.smooth)
     standard = fit.sample_rows.standard[columns]
     mean = standard.mean(axis=1)
@@ -37,42 +37,41 @@ def _cluster(fit: Fit, profile: Profile) -> Iterator[Suspects]:
     values, vectors = np.linalg.eigh(centred @ centred.T / len(fit.sample))
     whitener = (vectors / np.sqrt(values)).T[values > 1e-10 * values[-1]]
     points = whitener @ centred
-    size = min(POOL, max(len(fit.sample) // 8, min(40, len(fit.sample))))
     distances = np.einsum("ij,ij->j", points, points)
-    distant = np.argsort(-distances)[:size]
-    pool = points[:, distant]
-    products = pool.T @ pool
-    shares = np.eye(size)[: size // 2]
-    for _ in range(3):
-        along = shares @ products
-        ratios = along / np.sum(along * shares, axis=1, keepdims=True)
-        members = (ratios > 0.7) & (ratios < 1.4)
-        shares = members / members.sum(axis=1, keepdims=True).clip(1)
-        shares = shares[members.sum(axis=1) > 1]
-    shares = shares[np.count_nonzero(shares, axis=1) >= SMALLEST_CLUSTER]
-    if not len(shares):
+    distant = np.argsort(-distances)[: min(POOL, max(len(fit.sample) // 8, 40))]
+    if (shares := _likeliest_cluster(points[:, distant])) is None:
         return
-    # A row must not count toward its own score: any few rows look far out along their own mean.
-    ordered = np.sort((shares @ products - shares * distances[distant]) / (1 - shares), axis=1)[:, ::-1][
-        :, : size // 2
-    ].clip(1e-9)
-    spacings = (
-        np.log(ordered[:, :-1] / ordered[:, 1:]) * np.arange(1, size // 2) * (ordered[:, 1:] > 0.1 * ordered[:, :1])
-    )
-    best = shares[spacings[:, SMALLEST_CLUSTER - 1 :].max(axis=1).argmax()]
-    centre = pool @ best
+    centre = points[:, distant] @ shares
     scores = centre @ points
-    scores[distant] = (scores[distant] - best * distances[distant]) / (1 - best)
-    median = np.median(scores)
+    scores[distant] = (scores[distant] - shares * distances[distant]) / (1 - shares)
+    median = np.partition(scores, len(scores) // 2)[len(scores) // 2]
     scale = float(robust_scale(np.sort(abs(scores - median))[None])[0])
-    gaps = _sample_tail(fit, (scores - median) / scale).gaps(0.3 * fit.summary.count)
+    gaps = _sample_tail(fit, (scores - median) / scale).gaps(LARGEST_SHARE * fit.summary.count)
     if (found := choose_gap(gaps, FALSE_ALARMS)) and found[1]:
         direction = np.zeros(len(fit.design.labels))
         direction[columns] = centre @ whitener
-        beyond = Beyond(
-            fit.solution.scaling, direction, median + found[0].cut * scale, float(direction[columns] @ mean)
-        )
-        yield Suspects(Sign.CLUSTER, None, "cluster", beyond, *found)
+        cut, offset = median + found[0].cut * scale, float(direction[columns] @ mean)
+        yield Suspects(Sign.CLUSTER, None, "cluster", Beyond(fit.solution.scaling, direction, cut, offset), *found)
+
+
+def _likeliest_cluster(pool: Floats) -> Floats | None:
+    """From each of the farthest points, walk to the middle of those around it. Gives each point's share in it."""
+    half = pool.shape[1] // 2
+    shares = np.eye(half, pool.shape[1])
+    for _ in range(3):
+        along = shares @ pool.T @ pool
+        ratios = along / np.einsum("ij,ij->i", along, shares)[:, None]
+        members = (ratios > 0.7) & (ratios < 1.4)
+        members = members[members.sum(axis=1) > 1]
+        shares = members / members.sum(axis=1, keepdims=True)
+    shares = shares[np.count_nonzero(shares, axis=1) >= SMALLEST_CLUSTER]
+    if not len(shares) or half <= SMALLEST_CLUSTER:
+        return None
+    # A row must not count toward its own score: any few rows look far out along their own mean.
+    scores = (shares @ pool.T @ pool - shares * np.einsum("ij,ij->j", pool, pool)) / (1 - shares)
+    top = np.sort(scores, axis=1)[:, : -half - 1 : -1].clip(1e-9)
+    spacings = np.log(top[:, :-1] / top[:, 1:]) * np.arange(1, half) * (top[:, 1:] > 0.1 * top[:, :1])
+    return np.asarray(shares[spacings[:, SMALLEST_CLUSTER - 1 :].max(axis=1).argmax()])
 
 
 def _trimmed(fit: Fit, profile: Profile) -> Iterator[Suspects]:
@@ -104,7 +103,7 @@ def _trimmed(fit: Fit, profile: Profile) -> Iterator[Suspects]:
     scale = float(robust_scale(np.sort(scores)[None])[0])
     if scale > 0 and (
         found := choose_gap(
-            _sample_tail(fit, scores / scale, is_noise=True).gaps(0.3 * fit.summary.count), FALSE_ALARMS
+            _sample_tail(fit, scores / scale, is_noise=True).gaps(LARGEST_SHARE * fit.summary.count), FALSE_ALARMS
         )
     ):
         if fit.sample_is_whole:

@@ -38,7 +38,8 @@ class Peaks:
         if len(probes) > self.room:
             order = np.lexsort((-scores, probes))
             place = np.arange(len(order)) - np.searchsorted(probes[order], probes[order])
-            probes, scores, rows = (part[order[place < KEPT]] for part in (probes, scores, rows))
+            kept = order[place < KEPT]
+            probes, scores, rows = probes[kept], scores[kept], rows[kept]
         return Peaks(probes, scores, rows, self.room)
 
 
@@ -53,12 +54,14 @@ class Scorer:
     residual: bool
 
     def families(self, rows: Rows) -> list[Floats]:
-        partial = distance = residual = np.empty((0, len(rows)))
+        none: Floats = np.empty((0, len(rows)))
+        partial = distance = residual = none
+        rough = rows.rough if self.residual or self.distance_weights.any() else rows
         if self.distance_weights.any():
-            partial = abs(rows.partial[self.related])
-            distance = np.sqrt(self.distance_weights @ np.square(rows.partial))[None]
+            partial = abs(rough.partial[self.related])
+            distance = np.sqrt(self.distance_weights @ np.square(rough.partial))[None]
         if self.residual:
-            residual = np.nan_to_num(abs(rows.standardized))[None]
+            residual = np.nan_to_num(abs(rough.standardized))[None]
         return [rows.block.values[self.high], -rows.block.values[self.low], partial, distance, residual]
 
     def peaks(self, floors: list[Floats], rows: Rows) -> tuple[Peaks, ...]:
@@ -95,7 +98,7 @@ class Probes:
             related=np.flatnonzero(smooth & ((solution.vif >= RELATED) | ~solution.identified))
             if roomy
             else np.arange(0),
-            distance_weights=np.where(smooth, 1 / solution.vif, 0),
+            distance_weights=np.where(smooth, 1 / solution.vif, 0).astype(np.float32),
             residual=bool(roomy and fit.design.target and profile.smooth[features] and not solution.is_exact),
         )
         self._sampled = self.scorer.families(fit.sample_rows)
@@ -106,7 +109,7 @@ class Probes:
 
     def by_column(self, peaks: tuple[Peaks, ...] | None, most: Mapping[str, float]) -> Iterator[Suspects]:
         """Values far out in their own column. `peaks` is None when the sample is the whole table."""
-        level = FALSE_ALARMS / max(1, np.count_nonzero(self.profile.numeric))
+        level = FALSE_ALARMS / max(1, int(self.profile.numeric.sum()))
         for family, side, columns in (HIGH, 1, self.scorer.high), (LOW, -1, self.scorer.low):
             for probe, column in enumerate(columns.tolist()):
                 median, scale = self.profile.median[column], self.profile.scale[column]

@@ -63,7 +63,7 @@ class Round:
         """The fit without the first suspects that prove to be faults."""
         for stage in self._stages():
             for _ in range(MOST_TRIALS):
-                if not (suspects := _strongest(stage())):
+                if not (suspects := _strongest(filter(self._may_matter, stage()))):
                     break
                 if smaller := self._confirm(suspects):
                     return smaller
@@ -79,6 +79,12 @@ class Round:
         yield lambda: (found for found in masked() if found.key not in self.most and found.significant)
         yield lambda: self.probes.by_relation(peaks, self.most)
         yield lambda: (found for found in masked() if found.key not in self.most)
+
+    def _may_matter(self, found: Suspects) -> bool:
+        """A doubtful gap counts only if its rows move the fit. In a large table few can, and a trial is a pass."""
+        if found.significant or not found.gap or self.fit.sample_is_whole:
+            return True
+        return found.gap.outer**2 * found.gap.count > 0.1 * self.fit.summary.count
 
     def _confirm(self, suspects: Sequence[Suspects]) -> Fit | None:
         """Try the fit without the suspects. Those that prove natural are not proposed again."""

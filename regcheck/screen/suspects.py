@@ -59,7 +59,8 @@ class Between:
     high: float
 
     def __call__(self, block: Block) -> Floats:
-        return ((block.values[self.column] >= self.low) & (block.values[self.column] <= self.high)).astype(float)
+        values = block.values[self.column]
+        return np.asarray((values >= self.low) & (values <= self.high), float)
 
 
 @dataclass(frozen=True)

@@ -68,8 +68,9 @@ def test_text(column, cells):
     assert (found.kinds["x"], found.cells["x"]) == (Kind.TEXT, cells)
 
 
-def test_levels_are_trimmed_and_composed(column):
-    assert column([" Öl", "O\u0308l ", "NA", " ", None]).cells["x"] == ["Öl", "Öl", None, None, None]
+def test_levels_are_composed_and_keep_their_spaces_unless_those_are_layout(column, request):
+    levels = ["Öl", "Öl"] if request.node.callspec.id in ("csv", "xlsx") else [" Öl", "Öl "]
+    assert column([" Öl", "O\u0308l ", "NA", " ", None]).cells["x"] == [*levels, None, None, None]
 
 
 @pytest.mark.parametrize("stray", ["tbd", "€5", "1,5", "true"])

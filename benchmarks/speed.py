@@ -1,0 +1,160 @@
+"""Whole-process time and peak memory of regcheck beside its peers, as Markdown tables. Linux and macOS."""
+
+import argparse
+import compileall
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+REGCHECK = str(Path(sys.executable).with_name("regcheck"))
+TALL = ("clean", 1_000_000, 50, "parquet")
+SMALL = ("clean", 1000, 10, "parquet")
+TABLES = {
+    "1,000 × 10 CSV": ("clean", 1000, 10, "csv"),
+    "1,000 × 10 Parquet": SMALL,
+    "100,000 × 50 CSV": ("clean", 100_000, 50, "csv"),
+    "1,000,000 × 50 Parquet": TALL,
+    "the same in 16 row groups": (*TALL, 65_536),
+    "1,000,000 × 50 Parquet, dirty": ("dirty", 1_000_000, 50, "parquet"),
+    "20,000 × 1,000 Parquet": ("clean", 20_000, 1000, "parquet"),
+}
+FRAME = """
+import sys, time, pandas, regcheck
+frame = pandas.read_parquet(sys.argv[1])
+regcheck.lint(frame[:500], target="y")
+start = time.perf_counter()
+regcheck.lint(frame, target="y")
+print(time.perf_counter() - start)
+"""
+
+
+def file(*recipe):
+    """Made in another process, because a child's peak memory starts from its parent's."""
+    return subprocess.check_output([sys.executable, HERE / "files.py", *map(str, recipe)], text=True).strip()
+
+
+def lint(*arguments, command="lint"):
+    return [REGCHECK, command, *arguments, "--target", "y", "--no-config"]
+
+
+def peer(name, path):
+    return [sys.executable, HERE / "peers" / name, path, "y"]
+
+
+def run(command):
+    """Seconds and peak megabytes."""
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in ((0, 1) if command[0] == REGCHECK else (0,)):
+        sys.exit(f"{command} ended with status {process.returncode}")
+    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def best(commands, repeats):
+    """The commands take turns, so that a slow spell of the machine falls on all of them."""
+    runs = [[run(command) for command in commands] for _ in range(repeats)]
+    return [(min(seconds for seconds, _ in own), max(peak for _, peak in own)) for own in zip(*runs, strict=True)]
+
+
+def row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def header(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def shown(result, base=None):
+    return f"{result[0]:.2f} s, {result[1]:,.0f} MB" + (f" (**{result[0] / base[0]:.1f}×**)" if base else "")
+
+
+def peers(repeats):
+    header("Table", "regcheck", "Decoding alone", "pandas + SciPy QR", "statsmodels", "R")
+    for name, recipe in TABLES.items():
+        path = file(*recipe)
+        commands = [lint(path), *(peer(script, path) for script in ("decode.py", "qr.py", "ols.py"))]
+        commands += [["Rscript", HERE / "peers/lm.R", path, "y"]] * (
+            recipe[3] == "csv" and bool(shutil.which("Rscript"))
+        )
+        ours, decoding, *others = best(commands, repeats)
+        row(name, shown(ours), f"{decoding[0]:.2f} s", *[*(shown(other, ours) for other in others), ""][:3])
+
+
+def features(repeats):
+    header("Run", "1,000 × 10", "1,000,000 × 50")
+    with tempfile.TemporaryDirectory() as scratch:
+        runs = {
+            "`lint`": lambda recipe: lint(file(*recipe)),
+            "`stats`": lambda recipe: lint(file(*recipe), command="stats"),
+            "`stats --per-row`": lambda recipe: lint(
+                file(*recipe), "--per-row", f"{scratch}/rows.csv", command="stats"
+            ),
+            "`stats --huber`": lambda recipe: lint(file(*recipe), "--huber", command="stats"),
+            "`lint --against`, as many rows again": lambda recipe: lint(
+                file(*recipe), "--against", file(*recipe, 10**6, 1)
+            ),
+            "`lint --format html`": lambda recipe: lint(file(*recipe), "--format", "html"),
+            "`lint` on CSV": lambda recipe: lint(file(*recipe[:3], "csv")),
+            "`lint` on Feather": lambda recipe: lint(file(*recipe[:3], "feather")),
+        }
+        for name, command in runs.items():
+            row(name, *map(shown, best([command(SMALL), command(TALL)], repeats)))
+    calls = [
+        [float(subprocess.check_output([sys.executable, "-c", FRAME, file(*recipe)])) for _ in range(repeats)]
+        for recipe in (SMALL, TALL)
+    ]
+    row("`regcheck.lint(frame)`, the call alone", *(f"{min(seconds):.3f} s" for seconds in calls))
+    header("Reader", "1,000 × 10", "50,000 × 20")
+    for suffix in "csv", "csv.gz", "jsonl", "dta", "xlsx":
+        row(
+            suffix,
+            *map(shown, best([lint(file("clean", *shape, suffix)) for shape in ((1000, 10), (50_000, 20))], repeats)),
+        )
+
+
+def scaling(repeats):
+    header("Run", "Time and memory", "Against")
+    with tempfile.TemporaryDirectory() as scratch:
+        many = [shutil.copy(file(*SMALL), f"{scratch}/{number}.parquet") for number in range(200)]
+        pairs = {
+            ("200 small files", "one file"): (lint(*many), lint(many[0])),
+            ("30,000 levels", "the table without them"): (
+                lint(file("levels", *TALL[1:]), "--categorical", "store"),
+                lint(file(*TALL)),
+            ),
+            **{
+                (f"10,000,000 × {columns} {suffix}", "a tenth of the rows"): tuple(
+                    lint(file("clean", rows, columns, suffix)) for rows in (10**7, 10**6)
+                )
+                for columns, suffix in ((50, "parquet"), (100, "parquet"), (50, "csv"))
+            },
+        }
+        for (name, against), commands in pairs.items():
+            result, base = best(commands, repeats)
+            row(name, shown(result, base), f"{against}: {shown(base)}")
+    row("`--help`", shown(best([[REGCHECK, "--help"]], repeats)[0]), "")
+
+
+def main():
+    parts = {part.__name__: part for part in (peers, features, scaling)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default, which writes 25 GB of data")
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    for folder in "regcheck", "plugins":
+        compileall.compile_dir(HERE.parent / folder, quiet=1)
+    for name in options.parts or parts:
+        parts[name](options.repeats)
+
+
+if __name__ == "__main__":
+    main()

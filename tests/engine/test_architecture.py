@@ -1,0 +1,96 @@
+"""The layers, the number of passes, and a broken rule among sound ones."""
+
+import ast
+import pickle
+from pathlib import Path
+
+import pytest
+
+import regcheck
+import regcheck_checks
+from regcheck.options import Options
+from regcheck.run import lint_table
+from regcheck.selection import configured_rules
+
+
+def imports(folder):
+    for path in Path(folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                yield node.module
+            elif isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+
+
+def own_imports(folder):
+    return {".".join(name.split(".")[:2]) for name in imports(folder) if name.split(".")[0] == "regcheck"}
+
+
+HOST = Path(regcheck.__file__).parent
+
+
+def test_the_built_in_rules_use_only_public_names():
+    assert own_imports(Path(regcheck_checks.__file__).parent) == {"regcheck", "regcheck.algebra"}
+
+
+def test_the_host_does_not_import_the_built_in_rules():
+    assert not [name for name in imports(HOST) if name.startswith("regcheck_checks")]
+
+
+def test_the_algebra_knows_no_tables():
+    assert own_imports(HOST / "algebra") <= {"regcheck.algebra", "regcheck.errors"}
+
+
+@pytest.mark.parametrize("layer", ["readers", "reporters"])
+def test_readers_and_reporters_know_no_statistics(layer):
+    engine = ("regcheck.algebra.", "regcheck.fit", "regcheck.screen", "regcheck.design")
+    assert not [name for name in imports(HOST / layer) if name.startswith(engine)]
+
+
+def passes(table):
+    seen = set()
+    lint_table(table, Options(target="y"), path="t", progress=lambda number, rows: seen.add(number))
+    return len(seen)
+
+
+def test_all_rules_share_two_passes(healthy):
+    assert passes(healthy(500)) == 1
+    table = healthy(20_000)
+    assert passes(table) == 2
+    table["total"] = table.a + table.b
+    assert passes(table) == 3
+    table.loc[:50, "c"] = -999
+    assert passes(table) == 4
+
+
+class Size(regcheck.Check):
+    name = "size"
+
+    def judge(self, fit):
+        yield self.finding("note", "", data={"bytes": len(pickle.dumps((fit.summary, fit.census, fit.sample)))})
+
+
+def test_what_the_first_pass_keeps_does_not_grow_with_the_rows(healthy):
+    reports = [lint_table(healthy(rows), Options(), path="t", rules=[Size()]) for rows in (20_000, 400_000)]
+    small, large = (report.findings[0].data["bytes"] for report in reports)
+    assert large < 1.01 * small
+
+
+class Broken(regcheck.RowCheck):
+    name = "broken"
+    stage: str = ""
+
+    def scan(self, rows):
+        return {"scan": lambda: 1 / 0, "merge": object, "judge": int}[self.stage]()
+
+    def judge(self, fit, state):
+        raise KeyError("late")
+
+
+@pytest.mark.parametrize(("stage", "error"), [("scan", "ZeroDivision"), ("merge", "TypeError"), ("judge", "KeyError")])
+def test_a_crashed_check_fails_the_run_and_hides_nothing(healthy, stage, error):
+    rules = [Broken(stage=stage), *configured_rules(Options())]
+    report = lint_table(healthy().assign(flat=1), Options(), path="t", rules=rules, block_rows=100)
+    assert [finding.rule for finding in report.findings] == ["constant-column"]
+    assert not report.ok
+    assert f"the check broken crashed: {error}" in report.errors[0]
