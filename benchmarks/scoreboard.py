@@ -58,7 +58,7 @@ def faulty(seed, fault, index):
 
 def show(title, results):
     print(f"\n| {title} | regcheck | Textbook cut-offs |\n|---|---|---|")
-    for name, pairs in [*results.items(), ("**All**", [pair for pairs in results.values() for pair in pairs])]:
+    for name, pairs in [*results.items(), ("**All**", [pair for own in results.values() for pair in own])]:
         ours, theirs = np.mean(pairs, axis=0)
         print(f"| {name.replace('_', ' ')} | {ours:.1%} | {theirs:.1%} |")
 

@@ -24,6 +24,7 @@ from regcheck.model import Model
 from regcheck.options import Options
 from regcheck.readers.table import SummaryRow
 from regcheck.rows import Rows
+from regcheck.states import both
 
 if TYPE_CHECKING:
     from regcheck.screen.group import Group
@@ -138,7 +139,20 @@ class Fit:
     def stream(self, function: Callable[[Rows], Any]) -> Iterator[Any]:
         return self.blocks.stream(partial(_on_rows, self.design, self.solution, function))
 
-    def _solve(self, intercept: bool) -> Solution:
+    def reduce_while_solving(self, function: Callable[[Block], Any]) -> Any:
+        """One pass over the blocks. If the solution still needs a pass of its own, the two are one."""
+        states = []
+
+        def reduce(measure: Callable[[Block], Any]) -> Any:
+            state, measured = self.blocks.reduce(partial(both, function, measure))
+            states.append(state)
+            return measured
+
+        if "solution" not in vars(self):
+            self.solution = self._solve(self.design.intercept, reduce)
+        return states[0] if states else self.blocks.reduce(function)
+
+    def _solve(self, intercept: bool, reduce: Callable[[Callable[[Block], Any]], Any] | None = None) -> Solution:
         scaling, sample = Scaling.of(self.summary, self.design.epsilon, intercept), self.sample
         columns, features = len(self.design.labels), self.design.features
 
@@ -146,7 +160,7 @@ class Fit:
             return factor.from_rows(scaling.standardise(sample.values, sample.codes), sample.weights, intercept)
 
         def measure(directions: Floats) -> factor.Projections:
-            found: factor.Projections = self.blocks.reduce(partial(_project, scaling, directions))
+            found: factor.Projections = (reduce or self.blocks.reduce)(partial(_project, scaling, directions))
             return found
 
         if self.sample_is_whole and (len(sample) * columns**2 <= QR_WORK or len(sample) <= columns):

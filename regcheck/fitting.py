@@ -8,6 +8,7 @@ from functools import partial
 from itertools import compress
 
 from regcheck.design.blocks import Blocks, block_size, summarise
+from regcheck.design.cells import Cells
 from regcheck.design.census import Census
 from regcheck.design.layout import MOST_CODED_LEVELS, Design
 from regcheck.design.levels import Coding, survey
@@ -92,8 +93,8 @@ def _find_levels(executor: Executor, roles: Roles) -> tuple[Roles, dict[str, Cod
 
 
 def _first_pass(design: Design, batch: Batch) -> tuple[object, ...]:
-    cells = design.cells(batch)
-    return Census.of(design, batch, cells), summarise(design, cells.used), Sample((cells.used,))
+    cells = Cells(design, batch)
+    return Census.of(batch, cells), summarise(design, cells.used), Sample((cells.used,))
 
 
 def _require_features(roles: Roles, sparse: Mapping[str, Census]) -> None:

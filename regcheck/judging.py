@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from regcheck.check import RowCheck, Rule
+from regcheck.classes import record
 from regcheck.errors import RegcheckError
 from regcheck.finding import Finding, plain
 from regcheck.fit import Fit
@@ -19,7 +19,7 @@ from regcheck.rows import Rows
 from regcheck.states import merge
 
 
-@dataclass(frozen=True)
+@record
 class Outcome:
     """A rule's state, or the crash that took its place. One broken rule must not stop the scan."""
 
@@ -106,6 +106,8 @@ def _is_ignored(rule: Rule, finding: Finding, fit: Fit) -> bool:
 
 
 def _placed(rule: Rule, finding: Finding, table: Table) -> Finding:
+    import hashlib  # it loads OpenSSL, which a table without findings need not wait for
+
     identity = repr((finding.rule, finding.cause, sorted(finding.columns), finding.identity))
     return replace(
         finding,

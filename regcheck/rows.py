@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from regcheck.algebra import EPSILON, Floats, Integers
 from regcheck.algebra.residuals import ResidualSums
 from regcheck.algebra.solution import Solution
+from regcheck.classes import lazy
 from regcheck.design.layout import Block, Design
-from regcheck.lazy import lazy
 from regcheck.states import Top
 
 WELL_CONDITIONED = 100  # up to here, a leverage from the inverse keeps twelve digits

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from regcheck.algebra import Mask
 from regcheck.algebra.solution import Solution
+from regcheck.design.cells import Cells
 from regcheck.design.census import Marked
-from regcheck.design.layout import Cells, Design
+from regcheck.design.layout import Design
 from regcheck.design.levels import UNKNOWN
 from regcheck.errors import RegcheckError, suggest
 from regcheck.finding import LISTED_ROWS
@@ -58,39 +58,27 @@ class Split:
     @cached_property
     def _counted(self) -> tuple[int, dict[str, Marked]]:
         design, summary = self.training.design, self.training.summary
-        constant = np.flatnonzero(
-            (summary.low == summary.high)[: design.features] & ~design.is_dummy[: design.features]
-        )
-        found: tuple[int, dict[str, Marked]] = self._reduce(
-            partial(_count, design, {int(at): summary.low[at] for at in constant})
-        )
+        plain = {term.name: term.columns[0] for term in design.terms if term.name == term.source and not term.coding}
+        constants = {name: summary.low[at] for name, at in plain.items() if summary.low[at] == summary.high[at]}
+        found: tuple[int, dict[str, Marked]] = self._reduce(partial(_count, design, constants))
         return found
 
     def _reduce(self, function: Callable[[Batch], Any]) -> Any:
         return self._executor.reduce(self.training.design.names, function, self.training.blocks.size)
 
 
-def _usable(cells: Cells) -> Mask:
-    return np.ones(len(cells.block), bool) if cells.usable is None else cells.usable
-
-
 def _on_rows(design: Design, solution: Solution, function: Callable[[Rows], Any], batch: Batch) -> Any:
-    cells = design.cells(batch)
-    known = np.logical_and.reduce([_usable(cells), *(codes != UNKNOWN for codes in cells.codes.values())])
-    return function(Rows(design, solution, cells.block if known.all() else cells.block[known])) if known.any() else None
+    cells = Cells(design, batch)
+    known = np.logical_and.reduce([cells.usable, *(codes != UNKNOWN for codes in cells.codes.values())])
+    return function(Rows(design, solution, cells.block(known))) if known.any() else None
 
 
-def _count(design: Design, constants: dict[int, float], batch: Batch) -> tuple[int, dict[str, Marked]]:
-    cells, unseen = design.cells(batch), {}
-    usable, values = _usable(cells), cells.block.values
+def _count(design: Design, constants: dict[str, float], batch: Batch) -> tuple[int, dict[str, Marked]]:
+    cells, unseen = Cells(design, batch), {}
     new = {name: codes == UNKNOWN for name, codes in cells.codes.items()}
-    new |= {
-        design.sources[at]: values[at] != value
-        for at, value in constants.items()
-        if len(design.spans[design.sources[at]]) == 1
-    }
+    new |= {name: cells.numbers(name)[0] != value for name, value in constants.items()}
     for name, chosen in new.items():
-        if len(at := np.flatnonzero(chosen & usable)):
+        if len(at := np.flatnonzero(chosen & cells.usable)):
             cells_at_fault = [str(batch.data.column(name)[int(position)].as_py()) for position in at[:LISTED_ROWS]]
-            unseen[name] = Marked.of(cells.block.numbers[at], cells_at_fault)
-    return int(usable.sum()), unseen
+            unseen[name] = Marked.of(cells.rows[at], cells_at_fault)
+    return int(cells.usable.sum()), unseen

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from regcheck.algebra import Floats, Integers
+from regcheck.classes import record
 from regcheck.design.layout import Block
 from regcheck.finding import LISTED_ROWS
 
@@ -23,7 +24,12 @@ def merge(earlier: Any, later: Any) -> Any:
     return earlier + later
 
 
-@dataclass(frozen=True)
+def both(first: Callable[[Any], Any], second: Callable[[Any], Any] | None, rows: Any) -> tuple[Any, Any]:
+    """The states of two scans that share a pass."""
+    return first(rows), second(rows) if second else None
+
+
+@record
 class Top:
     """How many rows scored above a limit, and the worst of them first."""
 

@@ -9,6 +9,7 @@ from regcheck import Fit, Rows
 from regcheck.algebra import Floats, Integers
 
 MOST_ROWS = 20_000_000  # at 12 bytes each, and 8 more while they are sorted
+KEY_COLUMNS = 6
 TOO_MANY_ROWS = f"it keeps a hash of each row, up to {MOST_ROWS:,} rows"
 
 
@@ -25,10 +26,27 @@ class Hashed:
         return self.first_row + self.offsets.astype(np.int64)
 
 
-def hash_rows(rows: Rows) -> list[Hashed]:
-    terms = _terms(_model_cells(rows))
+def hash_rows(rows: Rows, columns: Integers | None = None) -> list[Hashed]:
+    """On their features and target, or on some of those."""
+    terms = _terms(_model_cells(rows) if columns is None else rows.block.values[columns])
     hashes = np.einsum("i,ij->j", _multipliers(len(terms)), terms)
     return [Hashed(hashes, int(rows.numbers[0]), (rows.numbers - rows.numbers[0]).astype(np.uint32))]
+
+
+def key_columns(fit: Fit) -> Integers | None:
+    """A few columns that tell the rows of a large, wide table apart, going by its sample. None if there are none."""
+    values = _model_cells(fit.sample_rows)[: len(fit.design.labels) - bool(fit.options.predictions)]
+    if fit.sample_is_whole or len(values) < 2 * KEY_COLUMNS:
+        return None
+    glance = np.sort(values[:, :256], axis=1)
+    columns = np.argsort(np.count_nonzero(glance[:, 1:] == glance[:, :-1], axis=1), kind="stable")[:KEY_COLUMNS]
+    return None if len(repeats(hash_rows(fit.sample_rows, columns))) else columns
+
+
+def repeats(pieces: list[Hashed]) -> Integers:
+    """Each hash as often as it comes again, in order."""
+    hashes = sorted_hashes(pieces)
+    return np.asarray(hashes[1:][hashes[1:] == hashes[:-1]])
 
 
 def sorted_hashes(pieces: list[Hashed]) -> Integers:
@@ -52,9 +70,7 @@ def chance_of_equal_rows(fit: Fit) -> float:
     """
     cells, size = _model_cells(fit.sample_rows), len(fit.sample)
     terms = _terms(cells) * _multipliers(len(cells))[:, None]
-    sources = [*fit.design.sources[: fit.design.features + (fit.design.target is not None)], fit.design.absorbed][
-        : len(cells)
-    ]
+    sources = fit.design.sources[: fit.design.features + bool(fit.design.target)] + [""] * bool(fit.design.absorbed)
     terms = np.add.reduceat(terms, [at for at, name in enumerate(sources) if not at or name != sources[at - 1]])
     whole, pairs = terms.sum(axis=0), size * (size - 1) / 2
     equal = _equal_pairs(whole)

@@ -1,5 +1,6 @@
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from regcheck_checks._repeats import (
     chance_of_equal_rows,
     hash_rows,
     is_among,
-    sorted_hashes,
+    key_columns,
+    repeats,
 )
 from regcheck_checks._words import counted, number, share
 
@@ -41,15 +43,17 @@ class DuplicateRows(RowCheck):
     def skip_reason(self, fit: Fit) -> str | None:
         return TOO_MANY_ROWS if fit.summary.count > MOST_ROWS else None
 
-    def scan(self, rows: Rows) -> list[Hashed]:
-        return hash_rows(rows)
+    def scanner(self, fit: Fit) -> Callable[[Rows], list[Hashed]]:
+        return partial(hash_rows, columns=key_columns(fit))
 
     def judge(self, fit: Fit, pieces: list[Hashed]) -> Iterator[Finding]:
-        hashes = sorted_hashes(pieces)
-        copies = hashes[1:][hashes[1:] == hashes[:-1]]
+        copies = repeats(pieces)
+        if len(copies) and key_columns(fit) is not None:  # rows that agree in the key may differ elsewhere
+            pieces.clear()
+            copies = repeats(pieces := fit.scan(hash_rows))
         if not len(copies):
             return
-        size = len(hashes)
+        size = fit.summary.count
         expected = size * (size - 1) / 2 * chance_of_equal_rows(fit)
         allowed = MARGIN * expected
         surprise = len(copies) * math.log(len(copies) / allowed) - len(copies) + allowed if allowed else math.inf
@@ -60,7 +64,7 @@ class DuplicateRows(RowCheck):
                 "warning" if matters else "note",
                 f"{counted(len(copies), 'row')} ({share(len(copies) / size)}) "
                 f"{'repeats' if len(copies) == 1 else 'repeat'} an earlier row, where chance explains {chance}",
-                "Copies count double, and land on both sides of a split. Look for a repeated load or a join that multiplies rows.",
+                "Copies count double, and land on both sides of a split. Look for a repeated load or join.",
                 rows=_first_copies(pieces, copies),
                 row_count=len(copies),
                 data={"expected": expected},

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from regcheck.algebra import Floats, Integers
 from regcheck.algebra.solution import Solution
+from regcheck.classes import record
 
 MOST_SIMPLIFIED = 60  # dependencies; more are still each minimal, but not traded for shorter ones
 
 
-@dataclass(frozen=True)
+@record
 class Dependency:
     """Σ weights · standardised columns = 0, or = a value for each absorbed level."""
 

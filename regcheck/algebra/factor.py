@@ -7,16 +7,16 @@ right, so only the weak ones are measured again on the rows, where nothing large
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from regcheck.algebra import Floats
+from regcheck.classes import record
 
 WEAK = 1e-5  # of the largest eigenvalue; above it, cross-products keep eleven digits
 
 
-@dataclass(frozen=True)
+@record
 class Projections:
     """Weighted sums of the standardised rows' components along a few directions."""
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from regcheck.algebra import Floats, Integers
+from regcheck.classes import record
 
 TUNING = 1.345
 MAD_PER_SIGMA = 0.6745
@@ -17,14 +17,14 @@ MOST_STEPS, MOST_SETBACKS = 1000, 3
 FINEST, REACH, BINS = 1e-9, 26, 8192  # the histogram of residuals is finest at the last median
 
 
-@dataclass(frozen=True)
+@record
 class Estimate:
     change: Floats  # from least squares, in orthonormal coordinates of the design and units of its σ
     median: float  # of the absolute residuals
     damping: float = 1  # 1 gives a step of reweighted least squares, which is safe, and 0 Newton's, which is fast
 
 
-@dataclass(frozen=True)
+@record
 class Step:
     """Sums for one step. Only the rows that lose weight add to `lost`, so a step costs a fraction of a fit."""
 

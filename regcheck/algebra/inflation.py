@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from regcheck.algebra import Floats, Integers
 from regcheck.algebra.solution import Solution
+from regcheck.classes import record
 
 MOST_NAMED = 12  # terms in a relation that still reads as an equation
 UNRESOLVED = 1e-10  # a share of variance too small for cross-products to show
 
 
-@dataclass(frozen=True)
+@record
 class Relation:
     """A column or a blend of columns, and the few terms that nearly give it."""
 

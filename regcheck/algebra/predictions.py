@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from regcheck.algebra import Floats
 from regcheck.algebra.solution import Solution
+from regcheck.classes import record
 
 FLOAT32_DIGITS = 9  # a float32 written as text has no more
 
 
-@dataclass(frozen=True)
+@record
 class Vector:
     """A column in three orthogonal parts, in the units of the standardised target."""
 

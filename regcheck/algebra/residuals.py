@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from regcheck.algebra import Floats, Integers
 from regcheck.algebra.distributions import chi_squared_tail, f_tail
 from regcheck.algebra.solution import Solution
+from regcheck.classes import record
 
 
-@dataclass(frozen=True)
+@record
 class Test:
     p: float = math.nan
     effect: float = math.nan
 
 
-@dataclass(frozen=True)
+@record
 class ResidualSums:
     """Sums over six series: √w, √w·f² and √w·f³ of the fit f, the weighted residual e, e², and 1."""
 

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from regcheck.algebra import Floats, Integers, Mask
 from regcheck.algebra.summary import Summary
+from regcheck.classes import record
 
 CONSTANT_WITHIN = 2  # steps of the float type; 0.1 + 0.2 and 0.3 are one value
 
 
-@dataclass(frozen=True)
+@record
 class Scaling:
     centre: Floats  # zero without an intercept
     scale: Floats  # root mean square about the centre; 1 where that is zero

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,11 +12,12 @@ from regcheck.algebra import EPSILON, Floats, Mask
 from regcheck.algebra.factor import WEAK, square_root
 from regcheck.algebra.scaling import Scaling
 from regcheck.algebra.summary import Summary
+from regcheck.classes import record
 
 CROSS_PRODUCT_FLOOR = 3e-7  # singular values below this are lost in XᵀX
 
 
-@dataclass(frozen=True)
+@record
 class Solution:
     """The columns are the features, then the outcomes: the target, and predictions if there are any."""
 

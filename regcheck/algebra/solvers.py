@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from regcheck.algebra import Floats, Integers
 from regcheck.algebra.solution import Solution
+from regcheck.classes import record
 
 HIGHEST_CUTOFF = 1e-4  # that any solver is taken to have
 REPLAYS = 5  # of the textbook inverse, whose error depends on how each sum happens to round
 
 
-@dataclass(frozen=True)
+@record
 class Replay:
     trace: float  # of the solver's hat matrix
     lost: Integers  # features that it would ignore

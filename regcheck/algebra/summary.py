@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from regcheck.algebra import Floats, Integers
+from regcheck.classes import record
 
 SAFE_EXPONENT = 300  # squares of numbers within 2^±300 can be summed without overflow or underflow
 
 
-@dataclass(frozen=True)
+@record
 class Levels:
     """Sums within the levels of an absorbed category, which stand in for its dummy columns."""
 
@@ -19,7 +20,7 @@ class Levels:
     sums: Floats  # columns × levels, of deviations from the summary's mean
 
 
-@dataclass(frozen=True)
+@record
 class Summary:
     count: int
     weight: float

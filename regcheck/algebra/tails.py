@@ -7,11 +7,10 @@ tails and many rows make the test sharp; heavy tails and few rows make it cautio
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from regcheck.algebra import Floats
+from regcheck.classes import record
 
 FAR = 6  # robust standard deviations; nothing nearer stands apart
 GAP, GAP_OF_MANY, MANY = 1.5, 1.15, 5  # the least ratio across a gap, for a few rows and for MANY
@@ -22,7 +21,7 @@ FEW_ROWS, STUDENT_TAIL = 100, 13  # with 5 degrees of freedom, |t| passes z robu
 BENDS = np.linspace(0.001, 1, 24)[:, None]  # from exponential to a power law
 
 
-@dataclass(frozen=True)
+@record
 class Gap:
     count: float  # rows above it
     outer: float  # the lowest score above it
@@ -34,7 +33,7 @@ class Gap:
         return float(np.sqrt(self.outer) * np.sqrt(self.inner)) if self.inner > 0 else self.outer / 2
 
 
-@dataclass(frozen=True)
+@record
 class Tail:
     """Scores in descending order and in robust standard deviations: exact at the top, sampled further down."""
 

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
 from regcheck.algebra import Floats, Integers, Mask
 from regcheck.algebra.summary import Summary
+from regcheck.classes import record
 
 WIDEST = 200  # columns
 ROWS_PER_COLUMN, FEWEST_ROWS = 4, 200  # an exact formula shows itself in few rows
 
 
-@dataclass(frozen=True)
+@record
 class LogRelation:
     columns: Integers
     logs: bool  # of the columns

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,8 @@ import numpy as np
 
 from regcheck.algebra import Mask
 from regcheck.algebra.summary import Summary
+from regcheck.classes import record
+from regcheck.design.cells import Cells
 from regcheck.design.layout import Block, Design
 from regcheck.executors import Executor
 from regcheck.readers.table import Batch
@@ -18,7 +20,7 @@ from regcheck.readers.table import Batch
 Chooser = Callable[[Block], Mask]
 
 
-@dataclass(frozen=True)
+@record
 class Blocks:
     executor: Executor
     design: Design
@@ -59,5 +61,5 @@ def summarise(design: Design, block: Block) -> Summary | None:
 
 
 def _on_block(design: Design, aside: Sequence[Chooser], function: Callable[[Block], Any], batch: Batch) -> Any:
-    block = remaining(design.cells(batch).used, aside)
+    block = remaining(Cells(design, batch).used, aside)
     return function(block) if len(block) else None

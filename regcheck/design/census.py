@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 
 import numpy as np
 
 from regcheck.algebra import Floats, Integers
 from regcheck.algebra.summary import Summary
-from regcheck.design.layout import Cells, Design
+from regcheck.classes import record
+from regcheck.design.cells import Cells
 from regcheck.finding import LISTED_ROWS
 from regcheck.readers.table import Batch
 from regcheck.states import merge
 
 
-@dataclass(frozen=True)
+@record
 class Marked:
     """A count of rows, with the first few and what they hold."""
 
@@ -32,7 +33,7 @@ class Marked:
         return Marked(self.count + other.count, rows[:LISTED_ROWS], values[:LISTED_ROWS])
 
 
-@dataclass(frozen=True)
+@record
 class Tally:
     """The used rows in each level of a category."""
 
@@ -43,7 +44,7 @@ class Tally:
         return Tally(self.counts + other.counts, np.maximum(self.last_row, other.last_row))
 
 
-@dataclass(frozen=True)
+@record
 class Presence:
     """The target where a feature is missing, and where it is not."""
 
@@ -59,7 +60,7 @@ class Presence:
         return Presence(merge(self.missing, other.missing), present, self.everywhere + other.everywhere)
 
 
-@dataclass(frozen=True)
+@record
 class Census:
     rows: int
     incomplete: int  # rows with a missing cell
@@ -70,31 +71,29 @@ class Census:
     presence: Presence | None
 
     @classmethod
-    def of(cls, design: Design, batch: Batch, cells: Cells) -> Census:
-        block, missing, bad = cells.block, {}, {}
-        incomplete = np.zeros(len(block), bool)
+    def of(cls, batch: Batch, cells: Cells) -> Census:
+        design, missing, bad = cells.design, {}, {}
+        incomplete = np.zeros(len(cells.rows), bool)
         for name, faulty in cells.faulty.items():
             absent = faulty.copy()
             if words := batch.strays.get(name):
                 at = sorted(words)
-                bad[name, "word"] = Marked.of(block.numbers[at], [words[position] for position in at])
+                bad[name, "word"] = Marked.of(cells.rows[at], [words[position] for position in at])
                 absent[at] = False
-            if name not in design.codings:
-                held = block.values[design.spans[name]] if name in design.spans else np.array([block.weights])
-                if (infinite := np.isinf(held).any(axis=0)).any():
-                    bad[name, "infinite"] = Marked.of(block.numbers[infinite])
-                    absent &= ~infinite
+            if name not in design.codings and (infinite := np.isinf(cells.numbers(name)).any(axis=0)).any():
+                bad[name, "infinite"] = Marked.of(cells.rows[infinite])
+                absent &= ~infinite
             if absent.any():
-                missing[name] = Marked.of(block.numbers[absent])
+                missing[name] = Marked.of(cells.rows[absent])
                 incomplete |= absent
         zero_weights = 0
-        if design.roles.weights and block.weights is not None:
-            zero_weights = int(np.count_nonzero(block.weights == 0))
-            if (negative := (block.weights < 0) & np.isfinite(block.weights)).any():
-                bad[design.roles.weights.name, "negative-weight"] = Marked.of(block.numbers[negative])
+        if design.roles.weights and cells.weights is not None:
+            zero_weights = int(np.count_nonzero(cells.weights == 0))
+            if (negative := (cells.weights < 0) & np.isfinite(cells.weights)).any():
+                bad[design.roles.weights.name, "negative-weight"] = Marked.of(cells.rows[negative])
         tallies = {name: _tally(cells, name, len(coding.levels)) for name, coding in design.codings.items()}
-        presence = _presence(cells, block.values[design.features]) if design.target else None
-        return cls(len(block), int(incomplete.sum()), zero_weights, missing, bad, tallies, presence)
+        presence = _presence(cells, cells.numbers(design.target)[0]) if design.target else None
+        return cls(len(cells.rows), int(incomplete.sum()), zero_weights, missing, bad, tallies, presence)
 
     def __add__(self, other: Census) -> Census:
         return Census(*(merge(getattr(self, field.name), getattr(other, field.name)) for field in fields(self)))
@@ -106,7 +105,7 @@ class Census:
 
 
 def _tally(cells: Cells, name: str, size: int) -> Tally:
-    codes = cells.codes[name] if cells.usable is None else cells.codes[name][cells.usable]
+    codes = cells.codes[name][cells.usable]
     last_row = np.zeros(size, np.int64)
     last_row[codes] = cells.used.numbers
     return Tally(np.bincount(codes, minlength=size), last_row)

@@ -1,27 +1,24 @@
-"""The design matrix: which term owns which columns, and how a batch becomes a block of it."""
+"""The design matrix: which term owns which columns, and a block of its rows."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from regcheck.algebra import EPSILON, Floats, Integers, Mask
-from regcheck.design.arrow import to_matrix, to_vectors, unfit_for_matrix
-from regcheck.design.levels import MISSING, Coding
+from regcheck.classes import record
+from regcheck.design.levels import Coding
 from regcheck.design.roles import Roles
 from regcheck.errors import RegcheckError
-from regcheck.lazy import lazy
-from regcheck.readers.arrays import to_numpy
-from regcheck.readers.table import Batch, Kind
+from regcheck.readers.table import Kind
 
 MOST_DESIGN_COLUMNS = 10_000
 MOST_CODED_LEVELS = 200  # past this, the largest category is absorbed
 
 
-@dataclass(frozen=True)
+@record
 class Term:
     """A number column, one position of a list column, or a category with its dummy columns."""
 
@@ -31,7 +28,7 @@ class Term:
     coding: Coding | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Block:
     """Rows of the design."""
 
@@ -54,26 +51,6 @@ class Block:
             return blocks[0]
         parts = zip(*(vars(block).values() for block in blocks), strict=True)
         return Block(*(None if part[0] is None else np.concatenate(part, axis=-1) for part in parts))  # type: ignore[arg-type]
-
-
-@dataclass(frozen=True)
-class Cells:
-    """Every row of a batch as numbers, and what keeps some of them out of the fit."""
-
-    block: Block
-    codes: dict[str, Integers]  # by category
-    faulty: dict[str, Mask] = field(default_factory=dict)  # by column, where a cell is missing or infinite
-
-    @lazy
-    def usable(self) -> Mask | None:
-        """None when every row is."""
-        faults = [*self.faulty.values()] + ([] if self.block.weights is None else [self.block.weights <= 0])
-        unusable = np.logical_or.reduce(faults)
-        return ~unusable if unusable.any() else None
-
-    @lazy
-    def used(self) -> Block:
-        return self.block if self.usable is None else self.block[self.usable]
 
 
 class Design:
@@ -109,11 +86,7 @@ class Design:
         self.epsilon: Floats = np.array(epsilon)
         self.features = len(self.labels) - len(roles.outcomes)
         self.target = roles.target.name if roles.target else None
-        self._kinds = {column.name: column.kind for column in roles.columns}
-        self._numbers = [
-            name for name in self.spans if name not in self.codings and self._kinds[name] is not Kind.VECTOR
-        ]
-        self.names = list(self._kinds)
+        self.names = [column.name for column in roles.columns]
         if self.features > MOST_DESIGN_COLUMNS:
             raise RegcheckError(
                 f"the design has {self.features:,} columns, and the limit is {MOST_DESIGN_COLUMNS:,}; "
@@ -132,31 +105,3 @@ class Design:
     def sources_of(self, columns: Iterable[int]) -> list[str]:
         """The table's columns behind these columns of the design, each once."""
         return list(dict.fromkeys(self.sources[column] for column in columns))
-
-    def cells(self, batch: Batch) -> Cells:
-        size, unfit = len(batch.data), unfit_for_matrix(batch.data.schema)
-        plain = [name for name in self._numbers if name not in unfit]
-        values = to_matrix(batch.data.select(plain)) if plain else np.empty((0, size))
-        if len(plain) < len(self.labels):
-            numbers, values = values, np.empty((len(self.labels), size))
-            values[[self.spans[name].start for name in plain]] = numbers
-        codes, weights, faulty = {}, None, {}
-        for name in self._kinds.keys() - plain:
-            array, span = batch.data.column(name), self.spans.get(name, range(0))
-            if coding := self.codings.get(name):
-                codes[name] = coding.codes(array)
-                coded = np.arange(len(coding.levels) - len(span), len(coding.levels))
-                np.equal(coded[:, None], codes[name], out=values[span.start : span.stop])
-                faulty[name] = codes[name] == MISSING
-            elif name not in self.spans:
-                weights = to_numpy(array).astype(float)
-                faulty[name] = ~np.isfinite(weights)
-            else:
-                is_list = self._kinds[name] is Kind.VECTOR
-                values[span.start : span.stop] = to_vectors(array) if is_list else to_numpy(array)
-        for name in self.sources_of(np.flatnonzero(~np.isfinite(values @ np.ones(size)))):
-            faulty[name] = ~np.isfinite(values[self.spans[name]]).all(axis=0)
-        block = Block(np.arange(size) + batch.first_row, values, weights, codes.get(self.absorbed or ""))
-        return Cells(
-            block, dict(sorted(codes.items())), {name: faulty[name] for name in sorted(faulty) if faulty[name].any()}
-        )

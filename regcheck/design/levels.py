@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,13 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from regcheck.algebra import Integers
+from regcheck.classes import record
 from regcheck.readers.arrays import from_numpy, from_strings, is_null, to_numpy
 from regcheck.readers.table import Batch
 
 MISSING, UNKNOWN = -2, -1
 
 
-@dataclass(frozen=True)
+@record
 class Coding:
     levels: tuple[Any, ...]  # sorted; all text or all numbers
 
@@ -45,7 +45,7 @@ class Coding:
         return np.where(np.isfinite(numbers), np.where(levels[codes] == numbers, codes, UNKNOWN), MISSING)
 
 
-@dataclass(frozen=True)
+@record
 class Distinct:
     """The distinct values of a column, as far as a limit."""
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
+from regcheck.classes import record
 from regcheck.errors import RegcheckError, suggest
 from regcheck.options import Options
 from regcheck.readers.names import folded, matching
@@ -13,7 +13,7 @@ from regcheck.readers.table import Column, Kind
 NUMERIC = (Kind.NUMBER, Kind.DATE)
 
 
-@dataclass(frozen=True)
+@record
 class Unused:
     """A column that is no feature, although the options did not exclude it."""
 
@@ -22,7 +22,7 @@ class Unused:
     remedy: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Roles:
     features: list[Column]
     categorical: set[str]  # features that are coded by level

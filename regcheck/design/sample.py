@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from regcheck.algebra import Integers
+from regcheck.classes import record
 from regcheck.design.layout import Block
 
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 8192, 1024, 2**20
 
 
-@dataclass(frozen=True)
+@record
 class Sample:
     """The rows whose numbers hash lowest, so that the choice depends on neither batches nor values."""
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from regcheck.algebra.ridge import Ridge
+from regcheck.classes import record
 
 if TYPE_CHECKING:
     from regcheck.algebra import Integers
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from regcheck.fit import Fit
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Evidence:
     design: Design
     solution: Solution  # without the rows that clearly stand apart

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -49,7 +50,8 @@ class Threads:
 
     def _watched(self, batches: Iterator[Batch], stack: ExitStack) -> Iterator[Batch]:
         for index, batch in enumerate(batches):
-            if index == 1:  # from here on our threads fill the cores, and BLAS's own would fight them
+            # From the second block on our threads fill the cores, and BLAS's own would fight them.
+            if index == 1 and os.environ.get("OPENBLAS_NUM_THREADS") != "1":
                 from threadpoolctl import threadpool_limits
 
                 stack.enter_context(threadpool_limits(1, "blas"))

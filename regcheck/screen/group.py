@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from regcheck.algebra.distributions import f_tail
 from regcheck.algebra.scaling import Scaling
 from regcheck.algebra.solution import Solution
 from regcheck.algebra.summary import Summary
+from regcheck.classes import record
 from regcheck.fit import Fit
 from regcheck.rows import Rows
 from regcheck.screen.codes import is_code
@@ -26,7 +27,7 @@ CLEAR_OF_THE_REST = 0.4  # in log₁₀, between cells in another unit and the n
 RESOLVED_CONDITION = 1e5  # up to here, cross-products give the few digits that a message needs
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Group:
     suspects: Suspects
     summary: Summary

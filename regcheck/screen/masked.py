@@ -6,14 +6,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regcheck.algebra import Floats, Mask
+from regcheck.algebra import Floats
 from regcheck.algebra.tails import Tail
+from regcheck.algebra.trimmed import trimmed_fit
 from regcheck.fit import Fit
 from regcheck.screen.profile import Profile, robust_scale
 from regcheck.screen.suspects import Beyond, Listed, Sign, Suspects, choose_gap
 
 WIDEST = 128  # columns; the sample of a wider table has too few rows for a fit of its own
-TRUSTED_SHARE, LARGEST_SHARE = 0.75, 0.3
+LARGEST_SHARE = 0.3
 FALSE_ALARMS = 1e-4
 SMALLEST_CLUSTER = 4
 POOL = 480  # the most distant rows, among which a cluster is looked for
@@ -75,52 +76,31 @@ def _likeliest_cluster(pool: Floats) -> Floats | None:
 
 
 def _trimmed(fit: Fit, profile: Profile) -> Iterator[Suspects]:
-    """Least trimmed squares by concentration steps, from the rows nearest the columns' medians."""
-    rows, solution, size = fit.sample_rows, fit.solution, len(fit.sample)
+    """Look for a gap in the errors of a fit that starts from the rows nearest the columns' medians."""
+    rows, solution, smooth = fit.sample_rows, fit.solution, np.flatnonzero(profile.smooth)
     root = np.sqrt(rows.weights)
-    basis = np.vstack([rows.whitened, np.full(size, float(fit.design.intercept))]) * root
-    target = rows.standard_residual * root
-    ridge = 1e-3 * np.eye(len(basis))  # what the trusted rows cannot decide stays as least squares has it
-
-    def refit(trusted: Mask) -> tuple[Floats, Floats]:
-        kept = basis * trusted
-        inverse = np.linalg.inv(kept @ kept.T + ridge)
-        return inverse @ (kept @ target), inverse
-
-    def best(scores: Floats) -> Mask:
-        return np.asarray(scores <= np.partition(scores, int(TRUSTED_SHARE * size) - 1)[int(TRUSTED_SHARE * size) - 1])
-
-    smooth = np.flatnonzero(profile.smooth)
-    offsets = (fit.sample.values[smooth] - profile.median[smooth, None]) / profile.scale[smooth, None]
-    trusted = best(np.einsum("ij,ij->j", offsets, offsets))
-    for _ in range(4):
-        errors = abs(target - refit(trusted)[0] @ basis)
-        trusted = best(errors)
-    trusted = errors <= 4 * robust_scale(np.sort(errors)[None])[0]
-    change, inverse = refit(trusted)
-    hat = np.einsum("ij,ij->j", basis, inverse @ basis)
-    scores = abs(target - change @ basis) / np.sqrt(np.where(trusted, 1 - hat, 1 + hat).clip(1e-3))
-    scale = float(robust_scale(np.sort(scores)[None])[0])
-    if scale > 0 and (
-        found := choose_gap(
-            _sample_tail(fit, scores / scale, is_noise=True).gaps(LARGEST_SHARE * fit.summary.count), FALSE_ALARMS
+    basis = np.vstack([rows.whitened, np.full(len(rows), float(fit.design.intercept))])
+    basis *= root
+    offsets = fit.sample.values[smooth]
+    offsets -= profile.median[smooth, None]
+    offsets /= profile.scale[smooth, None]
+    change, errors = trimmed_fit(basis, rows.standard_residual * root, np.einsum("ij,ij->j", offsets, offsets))
+    scale = float(robust_scale(np.sort(errors)[None])[0])
+    gaps = _sample_tail(fit, errors / scale, is_noise=True).gaps(LARGEST_SHARE * fit.summary.count) if scale else []
+    if not (found := choose_gap(gaps, FALSE_ALARMS)):
+        return
+    gap, significant = found
+    if fit.sample_is_whole:
+        yield Suspects(
+            Sign.TRIMMED, None, "trimmed", Listed(rows.numbers[np.argsort(-errors)[: int(gap.count)]]), *found
         )
-    ):
-        if fit.sample_is_whole:
-            yield Suspects(
-                Sign.TRIMMED, None, "trimmed", Listed(rows.numbers[np.argsort(-scores)[: int(found[0].count)]]), *found
-            )
-        elif found[1]:
-            direction = np.zeros(len(fit.design.labels))
-            direction[: fit.design.features + 1] = np.append(-solution.slopes - change[:-1] @ solution.whitener, 1)
-            cut, mean_weight = found[0].cut * scale, solution.weight / solution.count
-            yield Suspects(
-                Sign.TRIMMED,
-                None,
-                "trimmed",
-                Beyond(solution.scaling, direction, cut, change[-1], True, mean_weight),
-                *found,
-            )
+    elif significant:
+        direction = np.zeros(len(fit.design.labels))
+        direction[: fit.design.features + 1] = np.append(-solution.slopes - change[:-1] @ solution.whitener, 1)
+        beyond = Beyond(
+            solution.scaling, direction, gap.cut * scale, change[-1], True, solution.weight / solution.count
+        )
+        yield Suspects(Sign.TRIMMED, None, "trimmed", beyond, *found)
 
 
 def _sample_tail(fit: Fit, scores: Floats, is_noise: bool = False) -> Tail:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from regcheck.algebra import Floats, Integers
 from regcheck.algebra.tails import FAR, Tail
+from regcheck.classes import record
 from regcheck.fit import Fit
 from regcheck.rows import Rows
 from regcheck.screen.profile import Profile, robust_scale
@@ -23,7 +24,7 @@ RELATED = 1.5  # a VIF below which a column's residual on the others is little m
 LARGEST_SHARE = 0.45
 
 
-@dataclass(frozen=True)
+@record
 class Peaks:
     """The highest scores of each probe, over all the rows."""
 
@@ -43,7 +44,7 @@ class Peaks:
         return Peaks(probes, scores, rows, self.room)
 
 
-@dataclass(frozen=True)
+@record
 class Scorer:
     """The part of the probes that joins the row scan. Each family is a matrix, with a probe in each row."""
 

@@ -20,7 +20,7 @@ from regcheck.screen.probes import Peaks, Probes
 from regcheck.screen.profile import Profile
 from regcheck.screen.suspects import Sign, Suspects
 from regcheck.screen.verdict import judge, regroup
-from regcheck.states import Top
+from regcheck.states import Top, both
 
 MOST_ROUNDS, MOST_TRIALS = 6, 3  # each costs a pass
 MOST_SUSPECTS = 24  # groups in one trial, apart from codes
@@ -54,9 +54,7 @@ class Round:
     @cached_property
     def scanned(self) -> tuple[Any, tuple[Peaks, ...] | None]:
         peaks = None if self.fit.sample_is_whole else partial(self.probes.scorer.peaks, self.probes.floors)
-        found: tuple[Any, tuple[Peaks, ...] | None] = self.fit.scan(
-            partial(_scan_both, self._scan_for(self.fit), peaks)
-        )
+        found: tuple[Any, tuple[Peaks, ...] | None] = self.fit.scan(partial(both, self._scan_for(self.fit), peaks))
         return found
 
     def set_aside(self) -> Fit | None:
@@ -89,7 +87,7 @@ class Round:
     def _confirm(self, suspects: Sequence[Suspects]) -> Fit | None:
         """Try the fit without the suspects. Those that prove natural are not proposed again."""
         fit = self.fit
-        summary, gathered = fit.blocks.reduce(partial(_gather, fit.design, suspects))
+        summary, gathered = fit.reduce_while_solving(partial(_gather, fit.design, suspects))
         sample = remaining(fit.sample, suspects)
         blocks = fit.blocks.without(suspects)
         rest = replace(fit, blocks=blocks, summary=summary, sample=sample, original=fit.stored)
@@ -117,10 +115,6 @@ def _strongest(proposals: Iterable[Suspects]) -> list[Suspects]:
     ordered = sorted(proposals, key=lambda found: (found.gap.chance, -found.gap.outer) if found.gap else (0, 0))
     significant = [found for found in ordered if found.significant]
     return [found for found in ordered if not found.gap] or (significant or ordered)[:MOST_SUSPECTS]
-
-
-def _scan_both(rules: Scan, peaks: Scan | None, rows: Rows) -> tuple[Any, Any]:
-    return rules(rows), peaks(rows) if peaks else None
 
 
 def _gather(design: Design, suspects: Sequence[Suspects], block: Block) -> tuple[Any, ...]:

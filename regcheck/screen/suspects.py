@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from regcheck.algebra import Floats, Integers, Mask
 from regcheck.algebra.scaling import Scaling
 from regcheck.algebra.tails import Gap
+from regcheck.classes import record
 from regcheck.design.layout import Block
 
 DOUBTFUL = 0.02  # the chance below which a gap is worth a closer look
@@ -29,7 +29,7 @@ class Sign(StrEnum):
     TRIMMED = "trimmed"  # far from a fit of the best three quarters of the rows
 
 
-@dataclass(frozen=True)
+@record
 class Suspects:
     sign: Sign
     column: int | None
@@ -42,7 +42,7 @@ class Suspects:
         return self.excess(block) > 0
 
 
-@dataclass(frozen=True)
+@record
 class Outside:
     column: int
     low: float = -np.inf
@@ -52,7 +52,7 @@ class Outside:
         return np.asarray(np.maximum(self.low - block.values[self.column], block.values[self.column] - self.high))
 
 
-@dataclass(frozen=True)
+@record
 class Between:
     column: int
     low: float
@@ -63,7 +63,7 @@ class Between:
         return np.asarray((values >= self.low) & (values <= self.high), float)
 
 
-@dataclass(frozen=True)
+@record
 class Beyond:
     """Far along a direction of the standardised columns."""
 
@@ -81,7 +81,7 @@ class Beyond:
         return np.asarray((abs(along) if self.either_side else along) - self.cut)
 
 
-@dataclass(frozen=True)
+@record
 class Listed:
     rows: Integers  # the worst first
 
@@ -93,7 +93,7 @@ class Listed:
         return excess
 
 
-@dataclass(frozen=True)
+@record
 class Either:
     first: Callable[[Block], Floats]
     second: Callable[[Block], Floats]

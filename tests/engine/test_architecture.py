@@ -38,7 +38,7 @@ def test_the_host_does_not_import_the_built_in_rules():
 
 
 def test_the_algebra_knows_no_tables():
-    assert own_imports(HOST / "algebra") <= {"regcheck.algebra", "regcheck.errors"}
+    assert own_imports(HOST / "algebra") <= {"regcheck.algebra", "regcheck.classes", "regcheck.errors"}
 
 
 @pytest.mark.parametrize("layer", ["readers", "reporters"])
@@ -60,7 +60,7 @@ def test_all_rules_share_two_passes(healthy):
     table["total"] = table.a + table.b
     assert passes(table) == 3
     table.loc[:50, "c"] = -999
-    assert passes(table) == 4
+    assert passes(table) == 3
 
 
 class Size(regcheck.Check):

@@ -121,6 +121,14 @@ def test_a_batch_loaded_twice(healthy, lint, rows):
     assert found.row_count == pd.concat([table, table[: rows // 10]]).duplicated().sum()
 
 
+def test_a_wide_table_counts_only_rows_that_are_equal_in_every_column(lint, rng):
+    table = pd.DataFrame(rng.normal(size=(60_000, 20))).add_prefix("x")
+    table.iloc[-9:] = table.iloc[:9].to_numpy()
+    table.iloc[-3:, -1] += 0.5
+    [found] = lint(table, target=None)
+    assert (found.rule, found.rows) == ("duplicate-rows", [*range(59_992, 59_998)])
+
+
 @pytest.mark.parametrize("rows", SIZES)
 def test_whole_numbers_that_go_together_repeat_by_chance(lint, rng, rows):
     mood = rng.normal(size=(rows, 1))

@@ -1,9 +1,17 @@
-"""A cached property that threads do not queue for."""
+"""Quicker stand-ins for two tools of the standard library."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, dataclass_transform
 
 Value = TypeVar("Value")
+
+
+@dataclass_transform(eq_default=False, frozen_default=True)
+def record(cls: type[Value]) -> type[Value]:
+    """A dataclass with only `__init__`, frozen for the type checker. The other methods cost a small run 20 ms."""
+    cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` writes one, slowly
+    return dataclass(cls, eq=False, repr=False)
 
 
 class lazy(Generic[Value]):

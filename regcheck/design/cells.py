@@ -1,0 +1,91 @@
+"""A batch as numbers: which of its rows are usable, and the block of the design that they make."""
+
+from __future__ import annotations
+
+from itertools import groupby
+
+import numpy as np
+import pyarrow as pa
+
+from regcheck.algebra import Floats, Integers, Mask
+from regcheck.classes import lazy
+from regcheck.design.layout import Block, Design
+from regcheck.design.levels import MISSING
+from regcheck.readers.arrays import is_null, to_numpy
+from regcheck.readers.table import Batch
+
+_ONE_BY_ONE = {pa.bool_().id, pa.float16().id, pa.list_(pa.float64(), 1).id}  # types that Arrow's tensors lack
+
+
+class Cells:
+    def __init__(self, design: Design, batch: Batch) -> None:
+        self.design, data = design, batch.data
+        self.rows = np.arange(len(data)) + batch.first_row
+        self.codes = {name: coding.codes(data.column(name)) for name, coding in design.codings.items()}
+        self.weights = to_numpy(data.column(design.roles.weights.name)).astype(float) if design.roles.weights else None
+        self._matrix = _to_matrix(data.select([name for name in design.spans if name not in design.codings]))
+        self._columns = np.flatnonzero(~design.is_dummy)  # of the design, for each row of the matrix
+
+        faulty = {name: codes == MISSING for name, codes in self.codes.items()}
+        suspect = design.sources_of(self._columns[~np.isfinite(self._matrix @ np.ones(len(data)))])
+        for name in suspect + ([design.roles.weights.name] if design.roles.weights else []):
+            faulty[name] = ~np.isfinite(self.numbers(name)).all(axis=0)
+        self.faulty = {name: mask for name, mask in faulty.items() if mask.any()}  # missing or infinite cells
+        self.usable: Mask = np.ones(len(data), bool) if self.weights is None else self.weights > 0
+        for mask in self.faulty.values():
+            self.usable &= ~mask
+
+    def numbers(self, name: str) -> Floats:
+        """A column that is no category, as a matrix: of one row, unless it holds lists."""
+        if (span := self.design.spans.get(name)) is None:
+            return np.array([self.weights])
+        start = np.searchsorted(self._columns, span.start)
+        return self._matrix[start : start + len(span)]
+
+    @lazy
+    def used(self) -> Block:
+        return self.block(self.usable)
+
+    def block(self, chosen: Mask) -> Block:
+        design = self.design
+        at: Integers | slice = slice(None) if chosen.all() else np.flatnonzero(chosen)
+        rows, weights = self.rows[at], None if self.weights is None else self.weights[at]
+        absorbed = self.codes[design.absorbed][at] if design.absorbed else None
+        if isinstance(at, slice) and not design.is_dummy.any():
+            return Block(rows, self._matrix, weights, absorbed)
+        values = np.empty((len(design.labels), len(rows)))
+        for dummies, run in groupby(enumerate(self._columns.tolist()), key=lambda pair: pair[1] - pair[0]):
+            start, *others = (row for row, _ in run)
+            numbers = self._matrix[start : start + len(others) + 1]
+            into = values[start + dummies : start + dummies + len(numbers)]
+            if isinstance(at, slice):
+                into[:] = numbers
+            else:
+                numbers.take(at, axis=1, out=into, mode="clip")  # the default mode would copy twice
+        for name, coding in design.codings.items():
+            span = design.spans.get(name, range(0))
+            coded = np.arange(len(coding.levels) - len(span), len(coding.levels))
+            np.equal(coded[:, None], self.codes[name][at], out=values[span.start : span.stop])
+        return Block(rows, values, weights, absorbed)
+
+
+def _to_matrix(numbers: pa.RecordBatch) -> Floats:
+    """With NaN for null. One call for many columns leaves the interpreter free for the other threads."""
+    parts = []
+    for one_by_one, run in groupby(enumerate(numbers.schema.types), key=lambda pair: pair[1].id in _ONE_BY_ONE):
+        columns = numbers.select([place for place, _ in run])
+        if one_by_one:
+            parts += map(_to_rows, columns.columns)
+        else:
+            parts.append(columns.to_tensor(null_to_nan=True, row_major=False).to_numpy().T)
+    if len(parts) == 1:
+        return np.ascontiguousarray(parts[0], float)
+    return np.concatenate([np.empty((0, len(numbers))), *parts], out=np.empty((sum(map(len, parts)), len(numbers))))
+
+
+def _to_rows(array: pa.Array) -> Floats:
+    if not pa.types.is_fixed_size_list(array.type):
+        return to_numpy(array)[None]
+    size = array.type.list_size
+    vectors = to_numpy(array.values.slice(array.offset * size, len(array) * size)).reshape(-1, size).T
+    return np.where(is_null(array), np.nan, vectors) if array.null_count else vectors
