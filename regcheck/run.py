@@ -23,7 +23,7 @@ from regcheck.options import Options
 from regcheck.readers.names import matching
 from regcheck.readers.table import Retyped
 from regcheck.report import Report
-from regcheck.screen.search import screen
+from regcheck.screen.search import screen, without_gross_faults
 from regcheck.selection import configured_rules
 from regcheck.split import Split
 
@@ -100,7 +100,7 @@ def _training(options: Options, progress: Progress | None) -> Iterator[Fit | Non
             names = [column.name for column in executor.table.columns]
             own = replace(own, exclude=(*own.exclude, *matching(options.predictions or "", names)))
             with np.errstate(all="ignore"):
-                training = _restarting(lambda: fit_table(executor, own))
+                training = _restarting(lambda: without_gross_faults(fit_table(executor, own)))
         except RegcheckError as error:
             raise RegcheckError(f"in the training table: {error}") from error
         yield training

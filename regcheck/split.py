@@ -22,7 +22,7 @@ from regcheck.rows import Rows
 
 class Split:
     def __init__(self, training: Fit, test: Fit) -> None:
-        self.training = training
+        self.training = training  # without its gross faults
         self._executor = test.blocks.executor
         columns = {column.name: column for column in self._executor.table.columns}
         for wanted in training.design.roles.columns:
@@ -57,7 +57,7 @@ class Split:
 
     @cached_property
     def _counted(self) -> tuple[int, dict[str, Marked]]:
-        design, summary = self.training.design, self.training.summary
+        design, summary = self.training.design, self.training.stored.summary
         plain = {term.name: term.columns[0] for term in design.terms if term.name == term.source and not term.coding}
         constants = {name: summary.low[at] for name, at in plain.items() if summary.low[at] == summary.high[at]}
         found: tuple[int, dict[str, Marked]] = self._reduce(partial(_count, design, constants))

@@ -10,6 +10,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_THREADS = 8  # each holds a few blocks, and the merges are serial
+READ_AHEAD = 4  # items; with fewer, the threads run dry while the next ones are decoded
 
 
 def cores() -> int:
@@ -30,7 +31,7 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> It
     with ThreadPoolExecutor(threads) as pool:
         for item in chain(head, items):
             pending.append(pool.submit(function, item))
-            if len(pending) > threads + 1:
+            if len(pending) > threads + READ_AHEAD:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -64,7 +64,8 @@ def position(group: Group) -> str:
     numeric = [column for column in columns if not design.is_dummy[column]][:3]
     if group.count == 1 and len(columns) > 1 and numeric:
         cells = listing(f"{design.labels[column]} = {cell(own.low[column])}" for column in numeric)
-        return f"{cells} {'do not go together' if numeric[1:] else 'does not go with the other features'} as in the other rows"
+        verb = "do not go together" if numeric[1:] else "does not go with the other features"
+        return f"{cells} {verb} as in the other rows"
     where = "1 row is" if group.count == 1 else f"{group.count:,} rows are"
     return f"{where} far from what the other features imply for {listing(design.sources_of(columns))}"
 

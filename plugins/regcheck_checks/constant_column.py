@@ -33,41 +33,38 @@ class ConstantColumn(RowCheck):
         return partial(_count_others, columns, values) if len(columns) else None
 
     def judge(self, fit: Fit, others: Integers | None) -> Iterator[Finding]:
-        design, summary = fit.design, fit.summary
-        if design.target and not fit.centred.scaling.varies[design.features]:
-            message = f"the target {design.target} is {cell(summary.low[design.features])} in every used row"
+        design = fit.design
+        if design.target and not fit.centred.scaling.varies[design.features] and not _is_chance(fit, design.target):
+            message = f"the target {design.target} is {cell(fit.summary.low[design.features])} in every used row"
             yield self.finding("error", message, "There is nothing to explain, and R² is 0/0.", columns=[design.target])
+        yield from self._constant(fit)
+        yield from self._nearly_constant(fit, [] if others is None else others.tolist())
 
-        constant = [term for term in design.terms if not fit.solution.scaling.varies[term.columns].any()]
-        if constant := [term for term in constant if not _is_chance(fit, term.name)]:
-            first = constant[0]
-            value = quoted(first.coding.labels[0]) if first.coding else cell(summary.low[first.columns[0]])
-            names = listing(term.name for term in constant)
+    def _constant(self, fit: Fit) -> Iterator[Finding]:
+        terms = [term for term in fit.design.terms if not fit.solution.scaling.varies[term.columns].any()]
+        if terms := [term for term in terms if not _is_chance(fit, term.source)]:
+            first = terms[0]
+            value = quoted(first.coding.labels[0]) if first.coding else cell(fit.summary.low[first.columns[0]])
+            holds = "each have one value" if terms[1:] else f"is {value}"
             yield self.finding(
                 "warning",
-                f"{names} each have one value in every used row"
-                if constant[1:]
-                else f"{names} is {value} in every used row",
-                "A constant adds nothing to the fit, and has no coefficient. Drop it, or find where its variation was lost.",
-                columns=list(dict.fromkeys(term.source for term in constant)),
+                f"{listing(term.name for term in terms)} {holds} in every used row",
+                "A constant has no coefficient of its own. Drop it, or find where its variation was lost.",
+                columns=list(dict.fromkeys(term.source for term in terms)),
             )
 
-        counts = dict(zip(self._candidates(fit)[0].tolist(), [] if others is None else others.tolist(), strict=True))
-        rare = {
-            term.name: (term.source, counts[term.columns[0]])
-            for term in design.terms
-            if term.columns and term.columns[0] in counts
-        }
-        rare |= {name: (name, summary.count - int(tally.counts.max())) for name, tally in fit.census.tallies.items()}
-        if rare := {
-            name: found for name, found in rare.items() if 0 < found[1] <= (1 - self.nearly) * summary.count + 1e-9
-        }:
+    def _nearly_constant(self, fit: Fit, others: list[int]) -> Iterator[Finding]:
+        design, size = fit.design, fit.summary.count
+        columns = zip(self._candidates(fit)[0], others, strict=True)
+        counts = [(design.labels[column], design.sources[column], count) for column, count in columns]
+        counts += [(name, name, size - int(tally.counts.max())) for name, tally in fit.census.tallies.items()]
+        if rare := [entry for entry in counts if 0 < entry[2] <= (1 - self.nearly) * size + 1e-9]:
+            differences = listing((f"{label} differs in {counted(count, 'row')}" for label, _, count in rare), 4)
             yield self.finding(
                 "note",
-                "nearly constant: "
-                + listing((f"{name} differs in {counted(count, 'row')}" for name, (_, count) in rare.items()), 4),
+                f"nearly constant: {differences}",
                 "Those few rows decide the coefficient, and a split may leave none of them to train on.",
-                columns=list(dict.fromkeys(source for source, _ in rare.values())),
+                columns=list(dict.fromkeys(source for _, source, _ in rare)),
                 cause="nearly",
             )
 
@@ -93,8 +90,8 @@ def _is_chance(fit: Fit, name: str) -> bool:
     if not fit.split:
         return False
     training = fit.split.training
-    term = next((term for term in training.design.terms if term.name == name and term.columns), None)
-    if term is None or not training.solution.scaling.varies[term.columns].any():
+    span = training.design.spans.get(name)
+    if not span or not training.solution.scaling.varies[span].any():
         return False
-    counts = np.unique(training.sample.values[term.columns], axis=1, return_counts=True)[1]
-    return bool((counts.max() / len(training.sample)) ** fit.summary.count > CHANCE)
+    counts = np.unique(training.sample.values[span], axis=1, return_counts=True)[1]
+    return bool(np.sum((counts / len(training.sample)) ** fit.summary.count) > CHANCE)

@@ -70,13 +70,13 @@ class HighLeverage(RowCheck):
         return self.note_from if mean < self.note_from else (1 + mean) / 2
 
     def _deciding(self, fit: Fit, top: Top) -> Iterator[Finding]:
-        """Rare levels and flags give leverage 1 in healthy tables, and so does a design with few spare rows."""
+        """Leverage 1 is ordinary with rare levels or flags, with few spare rows, and in a test split."""
         design, summary, rows = fit.design, fit.summary, fit.rows_of(top.block)
         lone_levels = [tally.last_row[tally.counts == 1] for tally in fit.census.tallies.values()]
         is_flag = ((summary.low == 0) & (summary.high == 1))[: design.features]
         parts = abs(rows.partial)
         by_flags = parts[is_flag].max(axis=0, initial=0) > 1e-3 * parts.max(axis=0)
-        expected = by_flags | (2 * fit.solution.rank > summary.count)
+        expected = by_flags | (2 * fit.solution.rank > summary.count or fit.split is not None)
         unexplained = ~np.isin(top.rows, np.concatenate([[], *lone_levels]))
         for severity, chosen in ("warning", ~expected & unexplained), ("note", expected & unexplained):
             if not (count := int(chosen.sum())):

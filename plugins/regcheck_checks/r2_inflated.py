@@ -8,6 +8,7 @@ from regcheck_checks._audit import own_model, reported_r2
 from regcheck_checks._words import counted, r_squared
 
 NOTICEABLE, LARGE = 0.1, 0.3  # differences of R²
+CROWDED = 2.5  # rows for each coefficient
 
 
 class R2Inflated(Check):
@@ -15,8 +16,8 @@ class R2Inflated(Check):
 
     - `no-residual-df` (error): the rank equals the number of rows, so any target is fitted perfectly. The rules
       that would only repeat this are skipped.
-    - `few-rows`: R² is 0.1 above the adjusted R² (note), or 0.3 above and more than twice it (warning). The finding
-      gives the leave-one-out R² too.
+    - `few-rows`: R² is 0.1 above the adjusted R² (note), or 0.3 above and more than twice it, with at most 2.5
+      rows for each coefficient (warning). The finding gives the leave-one-out R² too.
     - `uncentred`: with no constant in the model, R and statsmodels measure the target from zero. A note when that
       adds 0.1; a warning when it adds 0.3, or when it is the figure in `--reported-r2` or the model's own.
 
@@ -54,7 +55,7 @@ class R2Inflated(Check):
         if (gap := fit.r2 - fit.adjusted_r2) >= NOTICEABLE:
             held_out = 1 - fit.scan(attrgetter("press")) / solution.count / fit.total
             also = f" and {r_squared(held_out)} on rows left out one at a time" if np.isfinite(held_out) else ""
-            is_large = gap >= LARGE and fit.r2 > 2 * fit.adjusted_r2
+            is_large = gap >= LARGE and fit.r2 > 2 * fit.adjusted_r2 and solution.count <= CROWDED * solution.rank
             yield self.finding(
                 "warning" if is_large and not (penalised or fit.options.holdout) else "note",
                 f"R² is {r_squared(fit.r2)}, but {r_squared(fit.adjusted_r2)} when adjusted{also}",

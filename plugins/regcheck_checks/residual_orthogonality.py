@@ -22,6 +22,9 @@ class Diagnosis:
     data: dict[str, float] = field(default_factory=dict)
 
 
+WILD = 1e50  # times the target's spread; the audit's squares would soon overflow
+
+
 class ResidualOrthogonality(Check):
     """The predictions are not the projection of the target onto the features.
 
@@ -52,6 +55,13 @@ class ResidualOrthogonality(Check):
         return super().skip_reason(fit) or ("the target is constant" if np.isnan(fit.total) else None)
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
+        name, size = fit.design.labels[-1], np.maximum(-fit.summary.low[-1], fit.summary.high[-1])
+        if size / fit.solution.target_scale > WILD:
+            message = f"{name} reaches {number(size)}, far beyond any value of {fit.design.target}"
+            yield self.finding(
+                "error", message, "The model has diverged or overflowed.", columns=[name], cause="unknown"
+            )
+            return
         audit = Audit(fit)
         if fit.options.holdout or fit.split:
             yield from self._leftover_signal(audit)

@@ -38,7 +38,7 @@ class SplitOverlap(Check):
     def judge(self, fit: Fit) -> Iterator[Finding]:
         if not fit.split or not (pieces := fit.split.scan(hash_rows)):
             return
-        training = fit.split.training
+        training = fit.split.training.stored
         known = sorted_hashes(training.scan(hash_rows))
         shared = np.concatenate([piece.rows[is_among(piece.hashes, known)] for piece in pieces])
         if not len(shared):

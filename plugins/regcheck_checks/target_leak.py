@@ -7,7 +7,7 @@ from regcheck import Check, Finding, Fit, Rows
 from regcheck.algebra.inflation import MOST_NAMED, Relation
 from regcheck.algebra.summary import Summary
 from regcheck.algebra.transforms import LogRelation, log_relation
-from regcheck_checks._words import counted, formula, listing, number, r_squared
+from regcheck_checks._words import formula, listing, number, r_squared
 
 SUSPECT, NEAR, CERTAIN = 5e-3, 2e-4, 1e-8  # shares of the target's variance that are left unexplained
 FEW = 6
@@ -121,10 +121,10 @@ class TargetLeak(Check):
                 revealing[name] = missing, present
         if revealing:
             name, (missing, present) = next(iter(revealing.items()))
+            means = f"{number(missing.centre[0])} without {name}, and {number(present.centre[0])} with it"
             yield self.finding(
                 "warning",
-                f"whether {listing(revealing, last='or')} is missing reveals {fit.design.target}: its mean is "
-                f"{number(missing.centre[0])} in the {counted(missing.count, 'row')} without {name}, and {number(present.centre[0])} with it",
+                f"whether {listing(revealing, last='or')} is missing reveals {fit.design.target}: its mean is {means}",
                 "The column seems to be filled in after the outcome is known. Drop it.",
                 columns=list(revealing),
                 cause="presence",

@@ -5,9 +5,8 @@ from typing import Any, Literal
 import numpy as np
 
 from regcheck import Check, Finding, Fit, Model
-from regcheck.algebra import EPSILON
 from regcheck.algebra.dependencies import best_basis
-from regcheck.algebra.solvers import HIGHEST_CUTOFF, Replay, Stored
+from regcheck.algebra.solvers import HIGHEST_CUTOFF, Replay, Stored, cutoffs
 from regcheck_checks._audit import Audit, least_squares_model, own_model, reads_every_feature
 from regcheck_checks._words import listing, number, r_squared
 
@@ -129,12 +128,7 @@ def _states_rank(fit: Fit) -> bool:
 
 
 def _replay(fit: Fit, solver: Solver, stored: Stored) -> Replay | None:
-    match solver:
-        case "scikit-learn":
-            return stored.truncated(1e-6, centres=True)
-        case "numpy":
-            return stored.truncated(EPSILON * max(fit.summary.count, fit.design.width), centres=False)
-        case "statsmodels":
-            return stored.truncated(1e-15, centres=False)
+    if cutoff := cutoffs(fit.summary.count, fit.design.width).get(solver):
+        return stored.truncated(cutoff, centres=solver == "scikit-learn")
     basis = best_basis(fit.solution, fit.design.sources)
     return stored.inverted(np.float64 if solver == "inverse" else np.float32, basis)

@@ -1,4 +1,8 @@
-"""Least squares as geometry: arrays in, arrays out. A matrix of data holds one table column in each row."""
+"""Least squares as geometry: arrays in, arrays out.
+
+A matrix of data holds one table column in each row. Sums over rows use `dot`, because `@` keeps the interpreter's
+lock when its result is small, and would hold up the other threads.
+"""
 
 from typing import Any
 

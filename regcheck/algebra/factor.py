@@ -30,7 +30,7 @@ class Projections:
         along = directions.T @ standard
         weighted = along if weights is None else along * weights
         weight = float(standard.shape[1] if weights is None else weights.sum())
-        return cls(weight, weighted.sum(axis=1), weighted @ along.T, standard @ weighted.T)
+        return cls(weight, weighted.sum(axis=1), weighted.dot(along.T), standard.dot(weighted.T))
 
     def __add__(self, other: Projections) -> Projections:
         sums, products = self.sums + other.sums, self.products + other.products

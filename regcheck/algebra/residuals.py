@@ -48,7 +48,9 @@ class ResidualSums:
         else:
             by_level = np.array([np.bincount(codes, power, levels) for power in weighted[1:3]])
         steps = np.diff(residual)
-        return cls(features @ weighted.T, series @ series.T, by_level, float(steps @ steps), residual[0], residual[-1])
+        return cls(
+            features.dot(weighted.T), series.dot(series.T), by_level, float(steps @ steps), residual[0], residual[-1]
+        )
 
     def __add__(self, later: ResidualSums) -> ResidualSums:
         return ResidualSums(

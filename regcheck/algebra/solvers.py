@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from regcheck.algebra import Floats, Integers
+from regcheck.algebra import EPSILON, Floats, Integers
 from regcheck.algebra.solution import Solution
 from regcheck.classes import record
 
 HIGHEST_CUTOFF = 1e-4  # that any solver is taken to have
 REPLAYS = 5  # of the textbook inverse, whose error depends on how each sum happens to round
+
+
+def cutoffs(rows: int, columns: int) -> dict[str, float]:
+    """By solver, the share of the largest singular value below which it drops a direction."""
+    return {"scikit-learn": 1e-6, "numpy": EPSILON * max(rows, columns), "statsmodels": 1e-15}
 
 
 @record
@@ -36,14 +41,14 @@ class Stored:
         """A solver that drops singular values below a share of the largest. None if it would drop none."""
         if self._is_safe(cutoff, centres or not self.intercept):
             return None
-        singular = self._decomposed(centres)[1]
+        singular = self.decomposed(centres)[1]
         return self.without(int(np.count_nonzero(singular <= cutoff * singular[0])), centres)
 
     def nearest(self, along: Floats, centres: bool) -> Replay | None:
         """The solver, of those with a cut-off up to `HIGHEST_CUTOFF`, whose fitted values come nearest to these."""
         if self._is_safe(HIGHEST_CUTOFF, centres or not self.intercept):
             return None
-        (left, singular, _), target = self._decomposed(centres), self._system(centres)[1]
+        (left, singular, _), target = self.decomposed(centres), self._system(centres)[1]
         fits = np.cumsum(left * (target @ left), axis=1)[-len(along) :, ::-1]  # by the count of dropped directions
         most = np.count_nonzero(singular <= HIGHEST_CUTOFF * singular[0])
         return self.without(int(np.linalg.norm(fits[:, : most + 1] - along[:, None], axis=0).argmin()), centres)
@@ -52,7 +57,7 @@ class Stored:
         """A solver that drops this many of the weakest directions."""
         if count <= 0:
             return None
-        solution, (left, _, right), target = self.solution, self._decomposed(centres), self._system(centres)[1]
+        solution, (left, _, right), target = self.solution, self.decomposed(centres), self._system(centres)[1]
         dropped, rank = left[:, -count:], len(solution.singular)
         ignored = np.sum((dropped[-rank:].T @ solution.factor) ** 2, axis=0)
         whole = bool(ignored.max() >= 0.5)
@@ -84,7 +89,7 @@ class Stored:
         lost, along = basis[weakest >= 0.3 * weakest.max()], (hat @ target)[self.intercept :]
         return Replay(self.solution.rank + drift, lost, False, float(np.median(losses)), along)
 
-    def _decomposed(self, centres: bool) -> tuple[Floats, Floats, Floats]:
+    def decomposed(self, centres: bool) -> tuple[Floats, Floats, Floats]:
         if centres not in self._decompositions:
             matrix = self._system(centres)[0]
             order = np.argsort(-abs(matrix).max(axis=0))  # graded this way, small singular values keep their digits

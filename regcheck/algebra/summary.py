@@ -39,7 +39,7 @@ class Summary:
         if (unit != 1).any():
             values = values / unit[:, None]
         weight = float(values.shape[1] if weights is None else weights.sum())
-        mean = values.mean(axis=1) if weights is None else values @ weights / weight
+        mean = values.mean(axis=1) if weights is None else values.dot(weights) / weight
         centred = values - mean[:, None]
         levels = None
         if codes is not None:
@@ -47,7 +47,7 @@ class Summary:
             levels = Levels(np.bincount(codes, weights, size).astype(float), np.array(sums))
         if weights is not None:
             centred *= np.sqrt(weights)
-        return cls(values.shape[1], weight, low, high, unit, mean, centred @ centred.T, levels)
+        return cls(values.shape[1], weight, low, high, unit, mean, centred.dot(centred.T), levels)
 
     def __add__(self, other: Summary) -> Summary:
         """Chan's pairwise update, which keeps its digits at any offset."""

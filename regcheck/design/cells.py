@@ -27,7 +27,7 @@ class Cells:
         self._columns = np.flatnonzero(~design.is_dummy)  # of the design, for each row of the matrix
 
         faulty = {name: codes == MISSING for name, codes in self.codes.items()}
-        suspect = design.sources_of(self._columns[~np.isfinite(self._matrix @ np.ones(len(data)))])
+        suspect = design.sources_of(self._columns[~np.isfinite(self._matrix.dot(np.ones(len(data))))])
         for name in suspect + ([design.roles.weights.name] if design.roles.weights else []):
             faulty[name] = ~np.isfinite(self.numbers(name)).all(axis=0)
         self.faulty = {name: mask for name, mask in faulty.items() if mask.any()}  # missing or infinite cells
@@ -71,7 +71,7 @@ class Cells:
 
 def _to_matrix(numbers: pa.RecordBatch) -> Floats:
     """With NaN for null. One call for many columns leaves the interpreter free for the other threads."""
-    parts = []
+    parts: list[Floats] = []
     for one_by_one, run in groupby(enumerate(numbers.schema.types), key=lambda pair: pair[1].id in _ONE_BY_ONE):
         columns = numbers.select([place for place, _ in run])
         if one_by_one:

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regcheck.algebra import EPSILON, Floats, Integers
-from regcheck.algebra.solvers import Stored
+from regcheck.algebra import Floats, Integers, solvers
 from regcheck.evidence import Evidence
 from regcheck.evidence.charts import Axis, Grid, Plot, Series, Threshold
 from regcheck.plaintext import counted
@@ -43,7 +42,7 @@ def spectrum(evidence: Evidence) -> Plot | None:
 def solver_cutoffs(evidence: Evidence, traces: Sequence[tuple[str, float]]) -> Plot | None:
     """Some solvers centre the table and some do not, so each kind has a spectrum of its own."""
     solution, design = evidence.stored, evidence.design
-    cutoffs = {"scikit-learn": 1e-6, "numpy": EPSILON * max(solution.count, design.width), "statsmodels": 1e-15}
+    cutoffs = solvers.cutoffs(solution.count, design.width)
 
     def centres(solver: str) -> bool:
         return not design.intercept or (solver == "scikit-learn" if solver in cutoffs else evidence.centres)
@@ -54,7 +53,7 @@ def solver_cutoffs(evidence: Evidence, traces: Sequence[tuple[str, float]]) -> P
         return spectrum(evidence)
     series, thresholds = [], []
     for tone, centred in enumerate(sorted(set(map(centres, lost)), reverse=True)):
-        values = Stored(solution, evidence.standardised)._decomposed(centred)[1]
+        values = solvers.Stored(solution, evidence.standardised).decomposed(centred)[1]
         places, shares = np.arange(1, len(values) + 1), (values / values[0]).clip(FLOOR)
         dropped = slice(-max(count for solver, count in lost.items() if centres(solver) == centred), None)
         name = "Features" if not design.intercept else "Centred features" if centred else "With a column of ones"

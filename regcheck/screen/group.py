@@ -20,6 +20,7 @@ from regcheck.screen.codes import is_code
 from regcheck.screen.suspects import Either, Sign, Suspects
 from regcheck.states import Top
 
+VERY_FAR = 30  # robust standard deviations
 OFF_THE_FIT = 5  # standard errors
 MOST_WORK = 3e9  # groups × features³, for a fit of each group's own
 NARROW = 0.15  # the standard deviation of a column's log₁₀
@@ -48,6 +49,10 @@ class Group:
     @property
     def sign(self) -> Sign:
         return self.suspects.sign
+
+    @property
+    def is_remote(self) -> bool:
+        return (gap := self.suspects.gap) is not None and gap.outer >= max(VERY_FAR, 3 * gap.inner)
 
     @property
     def is_alone(self) -> bool:

@@ -39,6 +39,12 @@ def screen(stored: Fit, scan_for: Callable[[Fit], Scan]) -> tuple[Fit, Any]:
     return fit, search.scanned[0]
 
 
+def without_gross_faults(stored: Fit) -> Fit:
+    """For training data, where one wild row would make every test row look ordinary. Its natural extremes stay."""
+    fit = screen(stored, lambda _: len)[0]
+    return fit if any(group.code or group.power or group.is_remote for group in fit.groups) else stored
+
+
 class Round:
     def __init__(self, fit: Fit, scan_for: Callable[[Fit], Scan], most: dict[str, float]) -> None:
         self.fit = fit

@@ -103,6 +103,8 @@ class Either:
 
 
 def choose_gap(gaps: list[Gap], level: float) -> tuple[Gap, bool] | None:
-    """The least likely gap and whether it is significant at this level, if it is at least doubtful."""
+    """The starkest gap that is significant at this level, or else the least likely if it is doubtful."""
+    if significant := [gap for gap in gaps if gap.chance < level]:
+        return max(significant, key=lambda gap: gap.count * np.log(gap.outer / max(gap.inner, 1))), True
     best = min(gaps, key=lambda gap: gap.chance, default=None)
-    return (best, best.chance < level) if best and best.chance < DOUBTFUL else None
+    return (best, False) if best and best.chance < DOUBTFUL else None

@@ -17,7 +17,6 @@ from regcheck.states import Top
 FEW, FEW_SHARE = 3, 0.005  # more rows than this, far out but on the fit, are a kind of their own and no fault
 SMALL_SHARE, LARGEST_SHARE = 0.025, 0.3
 TIGHT = 0.4  # of the other rows' spread
-VERY_FAR = 30  # robust standard deviations
 ROUNDING = 0.01  # of the target's spread; a smaller residual is no outlier, however exact the rest is
 DAMAGING_CHANCE = 2e-3  # damage raises a gap this unlikely from a note to a warning
 
@@ -45,14 +44,15 @@ def judge(group: Group) -> Group | None:
         return replace(group, clear=clear and chance < 1e-3) if chance < 0.2 else None
     if sign is Sign.DISTANCE and sum(column < group.rest.design.features for column in group.columns) < 2:
         return None  # one column's long tail, which its own probe judges better
-    scattered = significant and ((share <= SMALL_SHARE and group.misfit[0] >= 4) or len(_split(group)) > 1)
+    # A large, loose group may only be noisier than the rest, so for that one Chow's F is not enough.
+    least_misfit = 2 if _is_tight(group) else 4 if share <= SMALL_SHARE else math.inf
+    scattered = significant and (group.misfit[0] >= least_misfit or len(_split(group)) > 1)
     off_the_fit = not group.is_on_the_fit and (group.offset > OFF_THE_FIT or scattered)
     if not significant:
         if off_the_fit and group.moves_the_fit:
             return group
         return replace(group, clear=False) if few and gap.chance < DAMAGING_CHANCE and sign is Sign.VALUE else None
-    remote = gap.outer >= max(VERY_FAR, 3 * gap.inner)
-    odd = remote or _is_tight(group) or (sign is Sign.STRUCTURE and _is_within_range(group))
+    odd = group.is_remote or _is_tight(group) or (sign is Sign.STRUCTURE and _is_within_range(group))
     if off_the_fit or (few and sign is not Sign.CLUSTER) or (odd and share <= SMALL_SHARE):
         return group
     return replace(group, clear=False) if share <= SMALL_SHARE and sign is Sign.VALUE else None

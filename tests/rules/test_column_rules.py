@@ -10,7 +10,7 @@ from statsmodels.tools import add_constant
     [
         (lambda t: t.a + t.b, "new = a + b"),
         (lambda t: t.a * 1.8 + 32, "new = 1.8·a + 32"),
-        (lambda t: 2024 - t.a, "a + new = 2,024"),
+        (lambda t: 2024 - t.a, "a + new = 2024"),
         (lambda t: t.a * 0.45359237, "new = 0.453592·a"),
         (lambda t: t.a + 1e-7 * t.c, "new = a + 1e-07·c"),
     ],
@@ -112,3 +112,25 @@ def test_a_column_whose_presence_reveals_the_target(healthy, lint, rng, share):
     [found] = lint(table.assign(a=table.a.where(table.y > table.y.quantile(share))), select="target-leak")
     assert (found.cause, found.columns) == ("presence", ["a"])
     assert not lint(table.assign(a=table.a.where(rng.random(500) > share)), select="target-leak")
+
+
+def test_a_test_split_is_blamed_only_for_a_dependency_that_the_training_data_shares(healthy, lint, rng):
+    train, test = (healthy(rows).assign(p=rng.integers(0, 2, rows), q=rng.integers(0, 2, rows)) for rows in (500, 30))
+    assert not lint(test.assign(q=test.p), against=train, select="exact-dependency")
+    [found] = lint(test.assign(q=test.p), against=train.assign(q=train.p), select="exact-dependency")
+    assert (found.severity, found.columns) == ("error", ["p", "q"])
+    assert not lint(test[:1], against=train)
+
+
+def test_a_fault_in_the_training_data_hides_no_extrapolation(healthy, lint):
+    train, test = healthy(2000), healthy(500)
+    train.loc[5, "a"] *= 1000
+    test.loc[:4, "a"] += 500
+    [found] = lint(test, against=train, select="extrapolation")
+    assert sorted(found.rows) == [1, 2, 3, 4, 5]
+
+
+def test_predictions_that_overflow_are_an_error(healthy, lint):
+    table = healthy()
+    [found] = lint(table.assign(p=table.y.where(table.index != 3, 1e300)), predictions="p")
+    assert (found.rule, found.severity, found.columns) == ("residual-orthogonality", "error", ["p"])

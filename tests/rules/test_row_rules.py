@@ -135,3 +135,10 @@ def test_whole_numbers_that_go_together_repeat_by_chance(lint, rng, rows):
     answers = pd.DataFrame((3 + mood + rng.normal(0, 0.5, (rows, 6))).round().clip(1, 5), columns=list("abcdey"))
     assert answers.duplicated().mean() > 0.2
     assert not lint(answers)
+
+
+def test_a_large_block_in_another_unit_is_cut_at_its_own_edge(healthy, lint):
+    table = healthy(8000)
+    table.loc[:799, "a"] *= 1000
+    table.loc[0, "a"] = 18_000
+    assert [(finding.rule, finding.row_count) for finding in lint(table)] == [("unit-mismatch", 800)]
