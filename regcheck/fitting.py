@@ -69,8 +69,8 @@ def _find_levels(executor: Executor, roles: Roles) -> tuple[Roles, dict[str, Cod
     }
     if not limits:
         return roles, {}
-    # Batches that are costly to read are kept, so read now what the later passes need.
-    names = [column.name for column in roles.columns] if executor.table.costly else list(limits)
+    # Text must be parsed whole for any column, and its batches are kept, so read now what later passes need.
+    names = [column.name for column in roles.columns] if executor.table.is_text else list(limits)
     if (state := executor.reduce(names, partial(survey, limits), 2**17)) is None:
         raise RegcheckError(NO_ROWS)
     rows, distinct = state

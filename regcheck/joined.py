@@ -20,7 +20,8 @@ from regcheck.readers.table import Batch, Column, Kind, Retyped, SummaryRow, Tab
 class Joined(Table):
     def __init__(self, table: Table, index: Any = None) -> None:
         """`index` is the table's pandas index, which each added Series must share."""
-        self.table, self.header_line, self.costly = table, table.header_line, table.costly
+        self.table, self.header_line = table, table.header_line
+        self.costly, self.is_text = table.costly, table.is_text
         self.added: dict[str, Floats] = {}
         self._index = index
 

@@ -8,7 +8,8 @@ import numpy as np
 from regcheck import Fit, Rows
 from regcheck.algebra import Floats, Integers
 
-MOST_ROWS = 20_000_000  # at 12 bytes each, and 8 more while they are sorted
+MOST_ROWS = 20_000_000  # at 10 bytes each
+SORTED_AT_ONCE = 6_000_000
 KEY_COLUMNS = 6
 TOO_MANY_ROWS = f"it keeps a hash of each row, up to {MOST_ROWS:,} rows"
 
@@ -30,7 +31,8 @@ def hash_rows(rows: Rows, columns: Integers | None = None) -> list[Hashed]:
     """On their features and target, or on some of those."""
     terms = _terms(_model_cells(rows) if columns is None else rows.block.values[columns])
     hashes = np.einsum("i,ij->j", _multipliers(len(terms)), terms)
-    return [Hashed(hashes, int(rows.numbers[0]), (rows.numbers - rows.numbers[0]).astype(np.uint32))]
+    offsets = rows.numbers - rows.numbers[0]
+    return [Hashed(hashes, int(rows.numbers[0]), offsets.astype(np.min_scalar_type(offsets[-1])))]
 
 
 def key_columns(fit: Fit) -> Integers | None:
@@ -44,9 +46,14 @@ def key_columns(fit: Fit) -> Integers | None:
 
 
 def repeats(pieces: list[Hashed]) -> Integers:
-    """Each hash as often as it comes again, in order."""
-    hashes = sorted_hashes(pieces)
-    return np.asarray(hashes[1:][hashes[1:] == hashes[:-1]])
+    """Each hash as often as it comes again, in order. Many are sorted a share at a time, to spare memory."""
+    shares, found = 2 ** (sum(len(piece.hashes) for piece in pieces) // SORTED_AT_ONCE).bit_length(), []
+    width = 2**64 // shares - 1
+    for start in range(0, shares * (width + 1), width + 1):
+        hashes = np.concatenate([piece.hashes[piece.hashes - np.uint64(start) <= width] for piece in pieces])
+        hashes.sort()
+        found.append(hashes[1:][hashes[1:] == hashes[:-1]])
+    return np.concatenate(found)
 
 
 def sorted_hashes(pieces: list[Hashed]) -> Integers:

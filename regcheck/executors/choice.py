@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from regcheck.errors import RegcheckError
@@ -18,7 +18,8 @@ def executor_for(source: Any, options: Options, progress: Progress | None) -> It
     frames = sys.modules.get("dask.dataframe")
     is_dask_frame = frames is not None and isinstance(source, frames.DataFrame)
     if options.scheduler is None and not is_dask_frame:
-        yield Threads(open_table(source, options), progress)
+        with closing(Threads(open_table(source, options), progress)) as threads:
+            yield threads
         return
     try:
         from regcheck.executors.cluster import Cluster, split_on_a_worker

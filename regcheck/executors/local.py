@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import replace
+from contextlib import ExitStack, closing
 from functools import partial, reduce
 from typing import Any
 
 from regcheck.executors import Progress, quietly, sliced
+from regcheck.executors.store import Store
 from regcheck.readers.table import Batch, Table
 from regcheck.states import merge
 from regcheck.threads import ordered_map
-
-KEPT_BYTES = 448 * 2**20  # of a table that is costly to read; a larger one is read again in each pass
 
 
 class Threads:
@@ -22,8 +20,7 @@ class Threads:
         self.table = table
         self.passes = 0
         self._progress = progress
-        self._kept: list[Batch] = []
-        self._keeps = table.costly
+        self._store: Store | None = None
 
     def reduce(self, names: Sequence[str], function: Callable[[Batch], Any], rows: int) -> Any:
         return reduce(merge, self.stream(names, function, rows), None)
@@ -34,19 +31,25 @@ class Threads:
             batches = self._watched(sliced(self._read(names), rows), stack)
             yield from ordered_map(partial(quietly, function), batches)
 
+    def close(self) -> None:
+        if self._store:
+            self._store.close()
+
     def _read(self, names: Sequence[str]) -> Iterator[Batch]:
-        if self._kept and set(names) <= set(self._kept[0].data.schema.names):
-            yield from (replace(batch, data=batch.data.select(names)) for batch in self._kept)
-            return
-        self._kept, kept, size = [], [], 0
-        for batch in self.table.batches(names):
-            if self._keeps:
-                kept.append(batch)
-                size += batch.data.get_total_buffer_size()
-                if size > KEPT_BYTES:
-                    self._keeps, kept = False, []
-            yield batch
-        self._kept = kept
+        if self._store and self._store.is_whole and self._store.names.issuperset(names):
+            yield from self._store.batches(names)
+        elif not self.table.costly or (self._store and not self._store.is_whole):
+            yield from self.table.batches(names)
+        else:
+            self.close()
+            self._store = None
+            with ExitStack() as unfinished:
+                store = unfinished.enter_context(closing(Store(names, spills=self.table.is_text)))
+                for batch in self.table.batches(names):
+                    store.add(batch)
+                    yield batch
+                unfinished.pop_all()
+            self._store = store
 
     def _watched(self, batches: Iterator[Batch], stack: ExitStack) -> Iterator[Batch]:
         for index, batch in enumerate(batches):

@@ -20,6 +20,7 @@ class Source(ABC):
     schema: pa.Schema
     is_small: bool = False  # cheap enough to decode whole at once, and to keep
     costly: bool = False
+    is_text: bool = False
     header_line: int = 1
     is_padded: bool = False  # spaces around a level are layout, and no part of it
     delimiter: str = ","  # a clue to the decimal mark

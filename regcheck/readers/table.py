@@ -57,6 +57,7 @@ class Table(ABC):
     columns: Sequence[Column]
     header_line: int = 1
     costly: bool = False  # a pass costs much more than copying its numbers, so batches are worth keeping
+    is_text: bool = False  # and more than reading them back from a disk
 
     @abstractmethod
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:

@@ -37,7 +37,7 @@ class Lines:
 
 
 class TextSource(Source):
-    costly = True
+    costly = is_text = True
     file: File
     first_line = 1  # of the first chunk
     _lines: Lines | None = None  # from the pass that got furthest

@@ -32,7 +32,7 @@ class TypedTable(Table):
     ) -> None:
         """With `columns`, the source is the part of a larger table that starts at `first_row`."""
         self._source, self._first_row = source, first_row
-        self.header_line, self.costly = source.header_line, source.costly
+        self.header_line, self.costly, self.is_text = source.header_line, source.costly, source.is_text
         self._kept: tuple[dict[int, int], list[pa.RecordBatch]] | None = None
         self._summaries: list[SummaryRow] = []
         self._knows_totals = self._is_part = columns is not None
