@@ -15,7 +15,7 @@ from regcheck.screen.suspects import Beyond, Listed, Sign, Suspects, choose_gap
 
 WIDEST = 128  # columns; the sample of a wider table has too few rows for a fit of its own
 LARGEST_SHARE = 0.3
-FALSE_ALARMS = 1e-4
+FALSE_ALARMS = 5e-5
 SMALLEST_CLUSTER = 4
 POOL = 480  # the most distant rows, among which a cluster is looked for
 

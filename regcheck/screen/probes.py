@@ -15,7 +15,7 @@ from regcheck.rows import Rows
 from regcheck.screen.profile import Profile, robust_scale
 from regcheck.screen.suspects import Beyond, Listed, Outside, Sign, Suspects, choose_gap
 
-FALSE_ALARMS = 1e-3  # allowed to each family of probes, for a table
+FALSE_ALARMS = 4e-4  # allowed to each family of probes, for a table
 KEPT = 320  # exact scores for each probe
 BOTH_SIDES_BELOW = 100  # rows; so few cannot show the two tails of a column apart
 TINY = 50  # times smaller than the median
@@ -110,7 +110,7 @@ class Probes:
 
     def by_column(self, peaks: tuple[Peaks, ...] | None, most: Mapping[str, float]) -> Iterator[Suspects]:
         """Values far out in their own column. `peaks` is None when the sample is the whole table."""
-        level = FALSE_ALARMS / max(1, int(self.profile.numeric.sum()))
+        level = FALSE_ALARMS / max(1, 2 * int(self.profile.numeric.sum()))
         for family, side, columns in (HIGH, 1, self.scorer.high), (LOW, -1, self.scorer.low):
             for probe, column in enumerate(columns.tolist()):
                 median, scale = self.profile.median[column], self.profile.scale[column]

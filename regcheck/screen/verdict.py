@@ -28,7 +28,7 @@ def judge(group: Group) -> Group | None:
         return group if _holds_sentinel(group) else None
     share = group.count / (group.count + group.rest.summary.count)
     few = group.count <= FEW or share <= FEW_SHARE
-    if group.columns == [group.rest.design.features] and group.is_on_the_fit and sign is not Sign.TINY:
+    if group.columns[:1] == [group.rest.design.features] and group.is_on_the_fit and sign is not Sign.TINY:
         return None  # an extreme target that the features explain
     if _is_in_another_unit(group, few):
         return group
