@@ -58,5 +58,5 @@ class Scaling:
         standard *= (self.varies / self.scale)[:, None]
         if self.level_means is not None and codes is not None:
             for column, means in zip(standard, self.level_means, strict=True):
-                column -= means.take(codes)
+                column -= means.take(codes, mode="clip")  # quicker than checking the bounds
         return standard

@@ -43,8 +43,9 @@ class Summary:
         centred = values - mean[:, None]
         levels = None
         if codes is not None:
-            sums = [np.bincount(codes, column if weights is None else column * weights, size) for column in centred]
-            levels = Levels(np.bincount(codes, weights, size).astype(float), np.array(sums))
+            levels = Levels(np.bincount(codes, weights, size).astype(float), np.empty((len(values), size)))
+            for sums, column in zip(levels.sums, centred, strict=True):
+                sums[:] = np.bincount(codes, column if weights is None else column * weights, size)
         if weights is not None:
             centred *= np.sqrt(weights)
         return cls(values.shape[1], weight, low, high, unit, mean, centred.dot(centred.T), levels)

@@ -1,7 +1,7 @@
 """Does the top of a list of scores stand apart from the list's own tail?
 
-Beneath a gap, the tail is modelled as a generalised Pareto distribution, no lighter than exponential and no
-heavier than a power law of the scores. Averaging over that family gives the chance of so wide a gap. Light
+Beneath a gap, the tail is modelled as a generalised Pareto distribution, no heavier than a power
+law of the scores. Averaging over that family gives the chance of so wide a gap. Light
 tails and many rows make the test sharp; heavy tails and few rows make it cautious.
 """
 
@@ -18,7 +18,7 @@ WIDE_GAP = 4  # a ratio that even a column of few values does not jump by itself
 REFERENCE, LEAST_REFERENCE = 200, 5  # scores beneath the gap that show the tail
 TYPICAL_SHAPE = 0.15  # the prior's scale for the tail index; Student's t with 6 degrees of freedom has 0.17
 FEW_ROWS, STUDENT_TAIL = 100, 13  # with 5 degrees of freedom, |t| passes z robust deviations with chance 13 / z⁵
-BENDS = np.linspace(0.001, 1, 24)[:, None]  # from exponential to a power law
+BENDS = np.linspace(-1, 1, 47)[:, None] + 1e-3  # from a bounded tail, through an exponential one, to a power law
 
 
 @record
@@ -92,12 +92,18 @@ def _untied(scores: Floats, size: int) -> Floats:
 
 def _chance_of_gap(reference: Floats, above: Floats, count: float) -> float:
     """That `count` scores, known only to exceed the reference, all reach so far and lie so close together."""
-    size = len(reference) - 1
-    excess, outer = (np.log1p(BENDS * (scores / reference[-1] - 1)) for scores in (reference[:-1], above))
-    total = excess.sum(axis=1) + count * excess[:, 0]
-    likelihood = -size * np.log(total / BENDS[:, 0]) - excess.sum(axis=1)
-    posterior = np.exp(likelihood - likelihood.max()) / (1 + (total / size / TYPICAL_SHAPE) ** 2)
-    chances = (1 + max(count, 1) * (outer[:, -1] - excess[:, 0]) / total) ** -size / min(count, 1)
+    size, reach = len(reference) - 1, reference[0] / reference[-1] - 1
+    bends = BENDS[BENDS[:, 0] * reach > -0.98]
+    logs = np.log1p(bends * (reference[:-1] / reference[-1] - 1))
+    total = (logs.sum(axis=1) + count * logs[:, 0]) / bends[:, 0]
+    likelihood = -size * np.log(total) - logs.sum(axis=1)
+    posterior = np.exp(likelihood - likelihood.max()) / (1 + (bends[:, 0] * total / size / TYPICAL_SHAPE) ** 2)
+    # A tail that looks bounded speaks against a heavy one, but is trusted no further than an exponential one.
+    lightest = np.count_nonzero(bends < 0)
+    posterior = np.append(posterior[: lightest + 1].sum(), posterior[lightest + 1 :])
+    bends, total, inner = bends[lightest:], total[lightest:], logs[lightest:, 0] / bends[lightest:, 0]
+    outer = np.log1p(bends * (above / reference[-1] - 1)) / bends
+    chances = (1 + max(count, 1) * (outer[:, -1] - inner) / total) ** -size / min(count, 1)
     if len(above) == count >= MANY and (np.diff(above) < 0).all():  # ties are a cap or a rounding, and no surprise
         # A tail spreads its scores out. Chernoff's bound on their being this close joins in by Fisher's method.
         spread = ((outer - outer[:, -1:]).sum(axis=1) / (count - 1) / (total / size)).clip(max=1)

@@ -15,7 +15,7 @@ from regcheck.rows import Rows
 from regcheck.screen.profile import Profile, robust_scale
 from regcheck.screen.suspects import Beyond, Listed, Outside, Sign, Suspects, choose_gap
 
-FALSE_ALARMS = 4e-4  # allowed to each family of probes, for a table
+FALSE_ALARMS = 2.5e-4  # allowed to each family of probes, for a table
 KEPT = 320  # exact scores for each probe
 BOTH_SIDES_BELOW = 100  # rows; so few cannot show the two tails of a column apart
 TINY = 50  # times smaller than the median
