@@ -47,6 +47,25 @@ def test_the_configs_load(cli, project, config, blocks, page):
         assert run.exit_code == 0, run.output
 
 
+def test_the_readme_shows_real_output(cli, checkout, blocks, monkeypatch):
+    monkeypatch.chdir(checkout)
+    command, shown = blocks("../README.md", "console")[0].split("\n", 1)
+    assert cli(*shlex.split(command)[2:]).stdout == shown
+
+
+def test_the_readme_commands_run(cli, blocks, homes):
+    homes("homes.csv", rows=400).to_parquet("features.parquet")
+    for line in blocks("../README.md", "sh")[1].splitlines():
+        run = cli(*shlex.split(line, comments=True)[1:])
+        assert run.exit_code == 0, run.output
+
+
+def test_every_link_in_the_manual_leads_to_a_file(checkout):
+    for page in [checkout / "README.md", *(checkout / "docs").glob("*.md")]:
+        links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+        assert [link for link in links if not (page.parent / link).exists()] == []
+
+
 def test_every_option_is_listed(checkout):
     page = (checkout / "docs/configuration.md").read_text(encoding="utf-8")
     assert [field.name for field in fields(Options) if f"| `{field.name.replace('_', '-')}` |" not in page] == []
