@@ -33,10 +33,13 @@ class Inflation:
         kept = set(basis.tolist())
         self.terms = [[column for column in term if column in kept] for term in terms]
         self.inverse = solution.inverse
-        if len(basis) < np.count_nonzero(solution.scaling.varies[: solution.features]):
-            whitener = np.linalg.pinv(solution.factor[:, basis], rtol=0)
-            self.inverse = np.zeros_like(solution.inverse)
-            self.inverse[np.ix_(basis, basis)] = whitener @ whitener.T
+        left_out = solution.scaling.varies[: solution.features].copy()
+        left_out[basis] = False
+        if left_out.any():  # move each solution along the null space until it is zero in these columns
+            null = np.eye(solution.features)[left_out] - solution.vectors[left_out] @ solution.vectors.T
+            whitener = solution.whitener - solution.whitener[:, left_out] @ np.linalg.solve(null[:, left_out], null)
+            whitener[:, left_out] = 0
+            self.inverse = whitener.T @ whitener
 
     @cached_property
     def _total(self) -> Floats:

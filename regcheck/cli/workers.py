@@ -56,13 +56,25 @@ def _is_small(job: Job) -> bool:
 def _forked(jobs: Sequence[Job], evidence: bool, processes: int) -> Iterator[Report | Failure]:
     """Ends early if the processes cannot start or one dies. The caller runs what is left."""
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-    from multiprocessing import get_context
+    from multiprocessing import active_children, get_context
 
+    runs = [jobs[start : start + JOBS_PER_PROCESS] for start in range(0, len(jobs), JOBS_PER_PROCESS)]
     try:
         with ProcessPoolExecutor(processes, get_context("fork"), _start_worker) as pool:
-            yield from pool.map(partial(_attempt, evidence=evidence), jobs, chunksize=JOBS_PER_PROCESS)
+            try:
+                # Not pool.map: on Ctrl-C it cancels its futures while the broken pool fails them, with a traceback.
+                for future in [pool.submit(_attempt_all, run, evidence) for run in runs]:
+                    yield from future.result()
+            except KeyboardInterrupt:
+                for worker in active_children():
+                    worker.terminate()
+                raise
     except (BrokenProcessPool, OSError, NotImplementedError):
         return
+
+
+def _attempt_all(jobs: Sequence[Job], evidence: bool) -> list[Report | Failure]:
+    return [_attempt(job, evidence) for job in jobs]
 
 
 def _start_worker() -> None:

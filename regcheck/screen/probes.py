@@ -19,6 +19,7 @@ FALSE_ALARMS = 2.5e-4  # allowed to each family of probes, for a table
 KEPT = 320  # exact scores for each probe
 BOTH_SIDES_BELOW = 100  # rows; so few cannot show the two tails of a column apart
 TINY = 50  # times smaller than the median
+WILD = 30  # the ratio across a gap that the sample alone can vouch for
 NEGLIGIBLE = 0.1  # of a column's spread; a smaller break of a relation is rounding
 RELATED = 1.5  # a VIF below which a column's residual on the others is little more than the column
 LARGEST_SHARE = 0.45
@@ -110,7 +111,7 @@ class Probes:
 
     def by_column(self, peaks: tuple[Peaks, ...] | None, most: Mapping[str, float]) -> Iterator[Suspects]:
         """Values far out in their own column. `peaks` is None when the sample is the whole table."""
-        level = FALSE_ALARMS / max(1, 2 * int(self.profile.numeric.sum()))
+        level = _column_level(self.profile)
         for family, side, columns in (HIGH, 1, self.scorer.high), (LOW, -1, self.scorer.low):
             for probe, column in enumerate(columns.tolist()):
                 median, scale = self.profile.median[column], self.profile.scale[column]
@@ -190,3 +191,25 @@ class Probes:
 
     def _most(self, most: Mapping[str, float], key: str) -> float:
         return most.get(key, LARGEST_SHARE * self.fit.summary.count)
+
+
+def propose_wild(fit: Fit, profile: Profile, most: Mapping[str, float]) -> Iterator[Suspects]:
+    """In a large table, values so far beyond the sample that no scan is needed to see the gap."""
+    size, weight = len(profile.median), fit.summary.count / len(fit.sample)
+    for side, extremes in (1, fit.summary.high[:size]), (-1, fit.summary.low[:size]):
+        reach = side * (extremes - profile.median) / profile.scale
+        for column in np.flatnonzero(profile.numeric & (profile.scale > 0) & (reach > WILD * FAR)).tolist():
+            median, scale, key = profile.median[column], profile.scale[column], f"value {column} {side}"
+            sampled = side * (profile.ordered[column, ::-side] - median) / scale
+            tail = Tail(np.append(reach[column], sampled), 1, weight)
+            gaps = tail.gaps(most.get(key, LARGEST_SHARE * fit.summary.count))
+            found = choose_gap([gap for gap in gaps if gap.outer > WILD * gap.inner], _column_level(profile))
+            if found and found[1]:
+                edge = median + side * found[0].cut * scale
+                outside = Outside(column, high=edge) if side > 0 else Outside(column, low=edge)
+                yield Suspects(Sign.VALUE, column, key, outside, *found)
+
+
+def _column_level(profile: Profile) -> float:
+    """The chance allowed to each side of each column."""
+    return FALSE_ALARMS / max(1, 2 * int(profile.numeric.sum()))

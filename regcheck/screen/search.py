@@ -16,7 +16,7 @@ from regcheck.rows import Rows
 from regcheck.screen.codes import propose_codes
 from regcheck.screen.group import Group
 from regcheck.screen.masked import propose_masked
-from regcheck.screen.probes import Peaks, Probes
+from regcheck.screen.probes import Peaks, Probes, propose_wild
 from regcheck.screen.profile import Profile
 from regcheck.screen.suspects import Sign, Suspects
 from regcheck.screen.verdict import judge, regroup
@@ -77,6 +77,8 @@ class Round:
         """The grossest first, because it distorts what the later ones measure."""
         fit, profile = self.fit, self._profile
         yield lambda: (found for found in propose_codes(fit, profile) if found.key not in self.most)
+        if not fit.sample_is_whole:
+            yield lambda: propose_wild(fit, profile, self.most)
         peaks = None if fit.sample_is_whole else self.scanned[1]
         masked = cache(lambda: list(propose_masked(fit, profile)))
         yield lambda: self.probes.by_column(peaks, self.most)

@@ -134,3 +134,10 @@ def test_predictions_that_overflow_are_an_error(healthy, lint):
     table = healthy()
     [found] = lint(table.assign(p=table.y.where(table.index != 3, 1e300)), predictions="p")
     assert (found.rule, found.severity, found.columns) == ("residual-orthogonality", "error", ["p"])
+
+
+def test_collinearity_beside_an_exact_dependency_has_the_vif_of_the_full_rank_design(healthy, lint, rng):
+    table = healthy().assign(near=lambda t: t.a + rng.normal(0, 0.3, 500))
+    [found] = lint(table.assign(total=table.b + table.c + table.d), select="collinearity")
+    expected = variance_inflation_factor(add_constant(table.drop(columns="y")).to_numpy(), 5)
+    assert (found.columns, found.data["vif"]["near"]) == (["a", "near"], pytest.approx(expected))
