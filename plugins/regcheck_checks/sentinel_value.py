@@ -1,10 +1,12 @@
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from regcheck import Block, Check, Finding, Fit, Group, Rows, Top
-from regcheck.algebra import Mask
+import numpy as np
+
+from regcheck import Check, Finding, Fit, Group, Rows, Top
+from regcheck.algebra import Floats, Integers
 from regcheck_checks._groups import GENERAL_RULES, group_finding, in_rows, usual_range, values
 from regcheck_checks._words import counted, listing
 
@@ -37,7 +39,9 @@ class SentinelValue(Check):
         for code, groups in by_code.items():
             findings = [self._of_one_column(group, code) for group in groups]
             shared = len({row for found in findings for row in found.rows}) <= 0.7 * sum(len(f.rows) for f in findings)
-            yield from [self._of_all(fit, groups, findings)] if len(groups) >= MANY_COLUMNS or shared else findings
+            yield from (
+                [self._of_all(fit, code, groups, findings)] if len(groups) >= MANY_COLUMNS or shared else findings
+            )
 
     def explains(self, mine: Finding, other: Finding) -> bool:
         general = other.rule in ("influential-rows", *GENERAL_RULES)
@@ -48,20 +52,27 @@ class SentinelValue(Check):
         message = f"{values(group, column)}{in_rows(group)}, where the others are {usual_range(group, column)}"
         return group_finding(self, group, message, REMEDY, value=code)
 
-    def _of_all(self, fit: Fit, groups: list[Group], findings: list[Finding]) -> Finding:
-        """One code in many columns, or in the same rows of a few, is one cause."""
-        top = fit.stored.scan(partial(_any_of, [group.suspects for group in groups]))
+    def _of_all(self, fit: Fit, code: float, groups: list[Group], findings: list[Finding]) -> Finding:
+        """One code in many columns, or in the same rows of a few, is one cause. It is counted wherever it is clear."""
+        design, stored = fit.design, fit.stored.summary
+        named = {group.columns[0]: (code, group.summary.high[group.columns[0]]) for group in groups}
+        at_edge = (stored.low == code) | (stored.high == code)
+        columns = sorted({*named, *np.flatnonzero(at_edge & (len(named) >= MANY_COLUMNS and abs(code) > 100)).tolist()})
+        ranges = np.array([named.get(column, (code, code)) for column in columns])
+        top, counts = fit.stored.scan(partial(_count, columns, ranges))
         worst = max(findings, key=lambda found: found.data.get("shift", 0))
-        counts = listing((f"{found.columns[0]} ({found.row_count:,})" for found in findings), 4)
+        places = listing((f"{design.labels[at]} ({count:,})" for at, count in zip(columns, counts, strict=True)), 4)
         return replace(
             worst,
-            message=f"{worst.identity} stands among the values of {counts}, in {counted(top.count, 'row')} in all",
+            message=f"{worst.identity} stands among the values of {places}, in {counted(top.count, 'row')} in all",
             help=f"In {worst.columns[0]}: {worst.help}",
-            columns=list(dict.fromkeys(found.columns[0] for found in findings)),
+            columns=design.sources_of(columns),
             rows=top.rows.tolist(),
             row_count=top.count,
         )
 
 
-def _any_of(choosers: list[Callable[[Block], Mask]], rows: Rows) -> Top:
-    return rows.top(sum(choose(rows.block) for choose in choosers), above=0)
+def _count(columns: list[int], ranges: Floats, rows: Rows) -> tuple[Top, Integers]:
+    values = rows.block.values[columns]
+    is_code = (values >= ranges[:, :1]) & (values <= ranges[:, 1:])
+    return rows.top(is_code.sum(axis=0), above=0), is_code.sum(axis=1)

@@ -24,6 +24,7 @@ from regcheck.states import Top, both
 
 MOST_ROUNDS, MOST_TRIALS = 6, 3  # each costs a pass
 MOST_SUSPECTS = 24  # groups in one trial, apart from codes
+SPARE_ROWS = 10
 Scan = Callable[[Rows], Any]
 
 
@@ -76,7 +77,7 @@ class Round:
     def _stages(self) -> Iterator[Callable[[], Iterator[Suspects]]]:
         """The grossest first, because it distorts what the later ones measure."""
         fit, profile = self.fit, self._profile
-        yield lambda: (found for found in propose_codes(fit, profile) if found.key not in self.most)
+        yield lambda: _leaving_enough(fit, (code for code in propose_codes(fit, profile) if code.key not in self.most))
         if not fit.sample_is_whole:
             yield lambda: propose_wild(fit, profile, self.most)
         peaks = None if fit.sample_is_whole else self.scanned[1]
@@ -116,6 +117,17 @@ class Round:
             return self._confirm([group.suspects for group in faults])
         rest.groups = [*fit.groups, *faults]
         return rest
+
+
+def _leaving_enough(fit: Fit, codes: Iterable[Suspects]) -> Iterator[Suspects]:
+    """Codes in many columns can cover every row between them, and some rows must stay to judge them by."""
+    left = np.ones(len(fit.sample), bool)
+    enough = max(min(fit.design.features, len(fit.sample) // 4) + SPARE_ROWS, len(fit.stored.sample) // 20)
+    for code in sorted(codes, key=lambda code: fit.design.labels[code.column or 0]):
+        fewer = left & ~code(fit.sample)
+        if fewer.sum() >= enough or (left.all() and fit is fit.stored):
+            left = fewer
+            yield code
 
 
 def _strongest(proposals: Iterable[Suspects]) -> list[Suspects]:

@@ -62,12 +62,9 @@ def regroup(groups: Sequence[Group]) -> list[Group]:
     """One group for each cause: join what several rounds peeled off one column, and part what is plainly two."""
     joined: dict[object, Group] = {}
     for group in groups:
-        key = (
-            (group.columns[0], group.summary.low[group.columns[0]])
-            if group.code
-            else (group.columns[0], group.power, "")
-        )
-        joined[key] = joined[key] + group if key in joined and not group.code else group
+        column = group.columns[0]
+        key = column, group.power, group.summary.low[column] if group.code else None
+        joined[key] = joined[key] + group if key in joined else group
     return [part for group in joined.values() for part in _split(group)]
 
 
@@ -93,11 +90,8 @@ def _split(group: Group) -> list[Group]:
 def _holds_sentinel(group: Group) -> bool:
     column, rest = group.columns[0], group.rest
     code = min(group.summary.low[column], group.summary.high[column], key=abs)
-    others, low, high = (
-        inner_side(rest.sample.values[column], code),
-        rest.summary.low[column],
-        rest.summary.high[column],
-    )
+    others = inner_side(rest.sample.values[column], code)
+    low, high = rest.summary.low[column], rest.summary.high[column]
     if low < code < high and len(others):
         low, high = others.min(), others.max()
     sampled = max(group.count * len(rest.sample) / rest.summary.count, min(group.count, 6))
@@ -138,13 +132,8 @@ def _is_tight(group: Group) -> bool:
 
 def _is_within_range(group: Group) -> bool:
     rest, values = group.rest.summary, group.typical.block.values[group.columns]
-    margin = rest.spread[group.columns, None]
-    return bool(
-        np.mean(
-            (values >= rest.low[group.columns, None] - margin) & (values <= rest.high[group.columns, None] + margin)
-        )
-        > 0.9
-    )
+    low, high = (rest.low - rest.spread)[group.columns, None], (rest.high + rest.spread)[group.columns, None]
+    return bool(np.mean((values >= low) & (values <= high)) > 0.9)
 
 
 def _chance_of_any_such_rows(group: Group) -> float:

@@ -142,3 +142,17 @@ def test_a_large_block_in_another_unit_is_cut_at_its_own_edge(healthy, lint):
     table.loc[:799, "a"] *= 1000
     table.loc[0, "a"] = 18_000
     assert [(finding.rule, finding.row_count) for finding in lint(table)] == [("unit-mismatch", 800)]
+
+
+@pytest.mark.parametrize("rows", SIZES)
+def test_a_code_that_covers_every_row_between_its_columns(lint, rng, rows):
+    table = (
+        pd.DataFrame(rng.normal(50, 8, (rows, 60))).add_prefix("x").assign(y=lambda t: t.x1 + rng.normal(0, 4, rows))
+    )
+    table.iloc[:, :60] = table.iloc[:, :60].mask(rng.random((rows, 60)) < 0.2, -999)
+    [found] = lint(table)
+    assert (found.rule, len(found.columns), found.row_count) == (
+        "sentinel-value",
+        60,
+        (table == -999).any(axis=1).sum(),
+    )
