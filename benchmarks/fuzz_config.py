@@ -15,9 +15,9 @@ from pathlib import Path
 
 from regcheck.baseline import Baseline
 from regcheck.cli.jobs import Plan
-from regcheck.configfile import load
+from regcheck.config.file import load
+from regcheck.config.selection import configured_rules
 from regcheck.errors import RegcheckError
-from regcheck.selection import configured_rules
 
 FIXTURES = Path(__file__).resolve().parent.parent / "tests/cli/version1"
 HANG_SECONDS = 30

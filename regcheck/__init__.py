@@ -10,15 +10,15 @@ if TYPE_CHECKING:
     from regcheck.algebra.projection import Verification as Verification
     from regcheck.algebra.projection import projection as projection
     from regcheck.algebra.projection import verify_projection as verify_projection
-    from regcheck.api import lint as lint
-    from regcheck.api import stats as stats
+    from regcheck.api.calls import lint as lint
+    from regcheck.api.calls import stats as stats
     from regcheck.check import Check as Check
     from regcheck.check import RowCheck as RowCheck
     from regcheck.check import Rule as Rule
     from regcheck.design.layout import Block as Block
     from regcheck.design.layout import Design as Design
     from regcheck.errors import RegcheckError as RegcheckError
-    from regcheck.figures import Stats as Stats
+    from regcheck.figures.stats import Stats as Stats
     from regcheck.finding import Finding as Finding
     from regcheck.finding import Severity as Severity
     from regcheck.fit import Fit as Fit
@@ -35,11 +35,11 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `regcheck --help` does not wait for NumPy.
 _PUBLIC = {
     "algebra.projection": ["Projection", "Verification", "projection", "verify_projection"],
-    "api": ["lint", "stats"],
+    "api.calls": ["lint", "stats"],
     "check": ["Check", "RowCheck", "Rule"],
     "design.layout": ["Block", "Design"],
     "errors": ["RegcheckError"],
-    "figures": ["Stats"],
+    "figures.stats": ["Stats"],
     "finding": ["Finding", "Severity"],
     "fit": ["Fit"],
     "hookspecs": ["hookimpl"],

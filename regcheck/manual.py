@@ -4,8 +4,8 @@ import inspect
 import re
 
 from regcheck.check import Rule
-from regcheck.selection import option_types
-from regcheck.values import dashed, describe
+from regcheck.config.selection import option_types
+from regcheck.config.values import dashed, describe
 
 
 def summary(rule: type[Rule]) -> str:

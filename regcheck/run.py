@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from regcheck.check import Rule
+from regcheck.config.selection import configured_rules
 from regcheck.errors import RegcheckError
 from regcheck.evidence import gather_evidence
 from regcheck.executors import Progress
@@ -24,7 +25,6 @@ from regcheck.readers.names import matching
 from regcheck.readers.table import Retyped
 from regcheck.report import Report
 from regcheck.screen.search import screen, without_gross_faults
-from regcheck.selection import configured_rules
 from regcheck.split import Split
 
 Result = TypeVar("Result")

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from regcheck.check import Rule
-from regcheck.config import options_from
+from regcheck.config.validate import options_from
 from regcheck.finding import Finding
 from regcheck.report import Report
 from regcheck.run import lint_table

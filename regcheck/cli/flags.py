@@ -1,4 +1,4 @@
-"""A flag for each field of `Options`. Click only collects the text: `regcheck.config` validates it."""
+"""A flag for each field of `Options`. Click only collects the text: `regcheck.config.validate` validates it."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields

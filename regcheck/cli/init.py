@@ -14,10 +14,10 @@ from regcheck.cli import console, outputs
 from regcheck.cli.folders import tables_below
 from regcheck.cli.jobs import STDIN
 from regcheck.cli.roles import Roles, guess_roles
-from regcheck.config import options_from
+from regcheck.config.project import CONFIG_NAMES
+from regcheck.config.validate import options_from
 from regcheck.errors import RegcheckError, suggest
 from regcheck.plaintext import counted, printable
-from regcheck.project import CONFIG_NAMES
 
 HEAD = """\
 # "regcheck lint" checks these datasets. Paths are relative to this file, and may be globs.

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from regcheck.cli.folders import real, tables_at, tables_below
+from regcheck.config.project import CONFIG_NAMES, Layer, Project
 from regcheck.errors import RegcheckError
 from regcheck.options import Options
-from regcheck.project import CONFIG_NAMES, Layer, Project
 from regcheck.readers import data_format
 
 STDIN = "-"

@@ -8,13 +8,13 @@ from regcheck import registry
 from regcheck.baseline import Baseline
 from regcheck.cli import console, outputs
 from regcheck.cli.jobs import Job, Plan
-from regcheck.config import validated
+from regcheck.config.project import Project
+from regcheck.config.selection import configured_rules
+from regcheck.config.validate import validated
 from regcheck.errors import RegcheckError, suggest
 from regcheck.plaintext import counted, listed
-from regcheck.project import Project
 from regcheck.report import Report
 from regcheck.reporters import Failure, Outcome, Reporter, text
-from regcheck.selection import configured_rules
 
 
 def run_lint(

@@ -5,8 +5,8 @@ import shutil
 import textwrap
 
 from regcheck import manual, registry
+from regcheck.config.selection import rule_named
 from regcheck.reporters.text import BOLD, paint
-from regcheck.selection import rule_named
 
 WIDEST = 100
 

@@ -57,7 +57,7 @@ class Cells:
         numbers = self._examples(used & self._where([form.sort in NUMBERS for form in forms]))
         return Tally(+counts, numbers, self._examples(used & self._where([form.sort is Sort.WORD for form in forms])))
 
-    def read(self, verdict: Verdict, is_padded: bool) -> tuple[pa.Array, dict[int, str]]:
+    def read(self, verdict: Verdict, is_padded: bool = True) -> tuple[pa.Array, dict[int, str]]:
         """The values, and by position the words that became null."""
         if verdict.kind is Kind.TEXT:
             return self._levels(self._values if is_padded else self._stored), {}

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from regcheck import RegcheckError
-from regcheck.config import options_from
-from regcheck.configfile import load
+from regcheck.config.file import load
+from regcheck.config.validate import options_from
 
 
 def test_found_from_below_with_paths_from_its_own_folder(homes, config, tables, monkeypatch):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import regcheck
+from regcheck.config.values import typed
 from regcheck.testing import assert_batch_invariant, assert_findings, run_rule
-from regcheck.values import typed
 
 HOOK = "import regcheck\n{}\n@regcheck.hookimpl\ndef {}():\n    return [{}]\n"
 

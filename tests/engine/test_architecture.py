@@ -8,9 +8,9 @@ import pytest
 
 import regcheck
 import regcheck_checks
+from regcheck.config.selection import configured_rules
 from regcheck.options import Options
 from regcheck.run import lint_table
-from regcheck.selection import configured_rules
 
 
 def imports(folder):

@@ -12,7 +12,7 @@ from remedy_tables import FEATURES, linear
 from sklearn.linear_model import LinearRegression
 
 import regcheck
-from regcheck.api import LintKeywords
+from regcheck.api.calls import LintKeywords
 from regcheck.options import Options
 
 FRAME = linear()

@@ -11,7 +11,7 @@ from statsmodels.stats.diagnostic import het_breuschpagan, linear_reset
 from statsmodels.stats.stattools import durbin_watson
 
 import regcheck
-from regcheck.figures import table_stats
+from regcheck.figures.stats import table_stats
 from regcheck.options import Options
 
 

@@ -65,7 +65,7 @@ def find_project(config: str | None, no_config: bool) -> Project:
     path = None if no_config else _discover() if config is None else config
     if path is None:
         return Project()
-    from regcheck.configfile import load
+    from regcheck.config.file import load
 
     return load(path)
 
@@ -82,6 +82,6 @@ def _discover() -> str | None:
 
 
 def _ignored_but(ignore: Sequence[str], named: Sequence[str]) -> tuple[str, ...]:
-    from regcheck.selection import matching
+    from regcheck.config.selection import matching
 
     return tuple(sorted(matching(ignore) - set(named)))

@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any, Literal
 
+from regcheck.config.values import known_keys, typed, wrong
 from regcheck.errors import RegcheckError
 from regcheck.finding import Severity
 from regcheck.options import Options
-from regcheck.values import known_keys, typed, wrong
 
 OPTION_TYPES: Mapping[str, Any] = {field.name: field.type for field in fields(Options)}
 _DEFAULTS = Options()

@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 
 from regcheck.algebra import Floats, Mask
+from regcheck.api.joined import Joined, as_numbers
 from regcheck.design.roles import find_column
 from regcheck.errors import RegcheckError
-from regcheck.joined import Joined, as_numbers
 from regcheck.options import Options
 from regcheck.readers.memory import column_name
 from regcheck.readers.names import matching

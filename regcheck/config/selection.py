@@ -6,9 +6,9 @@ from typing import Any, ClassVar, get_origin, get_type_hints
 
 from regcheck import registry
 from regcheck.check import Rule
+from regcheck.config.values import known_keys, typed
 from regcheck.errors import RegcheckError, suggest
 from regcheck.options import Options
-from regcheck.values import known_keys, typed
 
 
 def configured_rules(options: Options) -> list[Rule]:

@@ -12,12 +12,12 @@ import numpy as np
 from regcheck.algebra import Floats
 from regcheck.algebra.inflation import log_gvif
 from regcheck.algebra.residuals import ResidualSums
-from regcheck.coefficients import INTERCEPT, Coefficients
 from regcheck.executors import Progress
+from regcheck.figures.coefficients import INTERCEPT, Coefficients
+from regcheck.figures.robust import huber_fit
 from regcheck.finding import plain
 from regcheck.fit import Fit
 from regcheck.options import Options
-from regcheck.robust import huber_fit
 from regcheck.rows import Rows
 from regcheck.run import with_fit
 
@@ -72,7 +72,7 @@ def _stats(per_row: BinaryIO | None, fit: Fit) -> Stats:
     }
     figures |= _collinearity(fit) | _belsley(fit) | (_regression(fit) if fit.design.target else {})
     if per_row:
-        from regcheck.per_row import write_per_row
+        from regcheck.figures.per_row import write_per_row
 
         write_per_row(fit, per_row)
     return Stats(**plain(figures))

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from regcheck.config import options_from
+from regcheck.api.estimators.data import Data
+from regcheck.api.estimators.scikit import read_estimator
+from regcheck.api.estimators.statsmodels import read_result
+from regcheck.api.joined import Joined
+from regcheck.config.validate import options_from
 from regcheck.design.layout import MOST_CODED_LEVELS
 from regcheck.errors import RegcheckError
-from regcheck.estimators.data import Data
-from regcheck.estimators.scikit import read_estimator
-from regcheck.estimators.statsmodels import read_result
-from regcheck.joined import Joined
 from regcheck.model import Model
 
 

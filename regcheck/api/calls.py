@@ -8,8 +8,8 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from numpy.typing import ArrayLike
 
-from regcheck.arguments import prepare
-from regcheck.figures import Stats, table_stats
+from regcheck.api.arguments import prepare
+from regcheck.figures.stats import Stats, table_stats
 from regcheck.finding import Severity
 from regcheck.report import Report
 from regcheck.run import lint_table

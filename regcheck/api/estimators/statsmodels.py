@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from regcheck.algebra import Floats, Integers, Mask
+from regcheck.api.estimators.data import Data, as_matrix, predicted
 from regcheck.errors import RegcheckError
-from regcheck.estimators.data import Data, as_matrix, predicted
 from regcheck.model import Model
 from regcheck.readers.memory import column_name
 

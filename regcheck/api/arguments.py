@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from regcheck.config import options_from
+from regcheck.api.joined import Joined
+from regcheck.config.validate import options_from
 from regcheck.errors import RegcheckError
-from regcheck.joined import Joined
 from regcheck.model import Model
 from regcheck.options import Options
 from regcheck.readers import open_table
@@ -37,7 +37,7 @@ def prepare(table: Any, keywords: Mapping[str, Any], fitted: Any = None) -> tupl
         table = _opened(data, options)
         given |= {key: _attach(table, data, key, values, options) for key, values in arrays.items()}
         if fitted is not None:
-            from regcheck.estimators import audit
+            from regcheck.api.estimators import audit
 
             model, given = audit(fitted, data, table, given, is_split=training is not None)
     if training is not None:

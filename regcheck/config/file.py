@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from regcheck import yamlfile
-from regcheck.config import OPTION_TYPES, validated
+from regcheck.config import yamlfile
+from regcheck.config.project import Dataset, Layer, Project
+from regcheck.config.selection import matching, settings_of
+from regcheck.config.validate import OPTION_TYPES, validated
+from regcheck.config.values import dashed, known_keys, typed, wrong
+from regcheck.config.yamlfile import Section, YamlError
 from regcheck.errors import RegcheckError
-from regcheck.project import Dataset, Layer, Project
-from regcheck.selection import matching, settings_of
-from regcheck.values import dashed, known_keys, typed, wrong
-from regcheck.yamlfile import Section, YamlError
 
 VERSION = "1"
 TOP_KEYS = ("version", "datasets", "format", "output", "baseline")

@@ -1,0 +1,1 @@
+"""regcheck from Python: frames, arrays and fitted models."""

@@ -1,0 +1,1 @@
+"""From what the user wrote to checked options: flags, keywords and `.regcheck.yml`."""
