@@ -15,7 +15,7 @@ from regcheck.rows import Rows
 from regcheck.screen.profile import Profile, robust_scale
 from regcheck.screen.suspects import Beyond, Listed, Outside, Sign, Suspects, choose_gap
 
-FALSE_ALARMS = 2.5e-4  # allowed to each family of probes, for a table
+FALSE_ALARMS = 2e-4  # allowed to each family of probes, for a table
 KEPT = 320  # exact scores for each probe
 BOTH_SIDES_BELOW = 100  # rows; so few cannot show the two tails of a column apart
 TINY = 50  # times smaller than the median
@@ -92,14 +92,15 @@ class Probes:
         far_high, far_low = (watched & (reach >= FAR * profile.scale) for reach in (high - median, median - low))
         self._tiny = profile.smooth & (low > 0) & (low * TINY <= median)
         roomy = solution.residual_df > 2
-        # A column in an exact dependency is scored against the pseudo-inverse, which serves as well.
         smooth = profile.smooth[:features] & solution.scaling.varies[:features] & roomy & (features > 1)
+        related = smooth & (solution.vif >= RELATED)
+        if smooth.any():  # in an exact dependency the pseudo-inverse serves, unless it ties the column to a category
+            dependent = ~solution.identified & solution.scaling.varies[:features]
+            related = np.where(dependent, smooth & ~fit.design.is_dummy[:features][dependent].any(), related)
         self.scorer = Scorer(
             high=np.flatnonzero(far_high),
             low=np.flatnonzero(far_low | self._tiny),
-            related=np.flatnonzero(smooth & ((solution.vif >= RELATED) | ~solution.identified))
-            if roomy
-            else np.arange(0),
+            related=np.flatnonzero(related),
             distance_weights=np.where(smooth, 1 / solution.vif, 0).astype(np.float32),
             residual=bool(roomy and fit.design.target and profile.smooth[features] and not solution.is_exact),
         )
