@@ -39,7 +39,7 @@ class Projections:
 
 def from_rows(standard: Floats, weights: Floats | None, centred: bool) -> Floats:
     """The QR factor of a table that is in memory."""
-    if centred:  # again, because the mean of an offset column is itself rounded
+    if centred and standard.size:  # again, because the mean of an offset column is itself rounded
         standard = standard - np.average(standard, axis=1, weights=weights)[:, None]
     share = 1 / standard.shape[1] if weights is None else weights / weights.sum()
     return np.asarray(np.linalg.qr((standard * np.sqrt(share)).T, mode="r"))

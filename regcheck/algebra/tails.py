@@ -14,6 +14,7 @@ from regcheck.classes import record
 
 FAR = 6  # robust standard deviations; nothing nearer stands apart
 GAP, GAP_OF_MANY, MANY = 1.5, 1.15, 5  # the least ratio across a gap, for a few rows and for MANY
+HIGHEST = 1e150
 WIDE_GAP = 4  # a ratio that even a column of few values does not jump by itself
 REFERENCE, LEAST_REFERENCE = 200, 5  # scores beneath the gap that show the tail
 TYPICAL_SHAPE = 0.15  # the prior's scale for the tail index; Student's t with 6 degrees of freedom has 0.17
@@ -41,6 +42,9 @@ class Tail:
     exact: int  # how many of them are
     weight: float = 1  # rows that each of the others stands for
     is_noise: bool = False  # residuals; where they are too few to show their tail, Student's t stands in
+
+    def __post_init__(self) -> None:
+        np.clip(self.scores, -HIGHEST, HIGHEST, out=self.scores)  # a wild cell over a small scale overflows
 
     def gaps(self, most: float, far: float = FAR) -> list[Gap]:
         """The gaps that have fewer than `most` rows above them, the innermost first."""
@@ -93,7 +97,7 @@ def _untied(scores: Floats, size: int) -> Floats:
 def _chance_of_gap(reference: Floats, above: Floats, count: float) -> float:
     """That `count` scores, known only to exceed the reference, all reach so far and lie so close together."""
     size, reach = len(reference) - 1, reference[0] / reference[-1] - 1
-    bends = BENDS[BENDS[:, 0] * reach > -0.98]
+    bends = BENDS[(BENDS[:, 0] > 0) | (BENDS[:, 0] * reach > -0.98)]
     logs = np.log1p(bends * (reference[:-1] / reference[-1] - 1))
     total = (logs.sum(axis=1) + count * logs[:, 0]) / bends[:, 0]
     likelihood = -size * np.log(total) - logs.sum(axis=1)

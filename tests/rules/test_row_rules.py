@@ -156,3 +156,9 @@ def test_a_code_that_covers_every_row_between_its_columns(lint, rng, rows):
         60,
         (table == -999).any(axis=1).sum(),
     )
+
+
+def test_cells_that_overflow_their_score_are_found(healthy, lint):
+    table = healthy().assign(a=lambda t: t.a / 1000)
+    table.loc[:2, "a"] = -1.7e308, -1.6e308, -1.5e308
+    assert [sorted(finding.rows) for finding in lint(table, ignore="trace-rank")] == [[1, 2, 3]]
