@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,11 @@ def merge(earlier: Any, later: Any) -> Any:
     if isinstance(earlier, dict):
         return {key: merge(earlier.get(key), later.get(key)) for key in earlier | later}
     return earlier + later
+
+
+def merged(states: Iterable[Any]) -> Any:
+    """The state of many runs of rows, given in their order."""
+    return reduce(merge, states, None)
 
 
 def both(first: Callable[[Any], Any], second: Callable[[Any], Any] | None, rows: Any) -> tuple[Any, Any]:

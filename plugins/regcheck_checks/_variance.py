@@ -88,9 +88,8 @@ def _laws(fit: Fit, squares: Floats) -> Iterator[Law]:
 
 
 def _by_level(fit: Fit, name: str, squares: Floats) -> Law:
-    span, coding = fit.design.spans[name], fit.design.codings[name]
+    coding, codes = fit.design.codings[name], fit.sample_rows.levels(name)
     size = len(coding.levels)
-    codes = (np.arange(size - len(span), size) @ fit.sample.values[span]).astype(int)
     variances = (np.bincount(codes, squares, size) + squares.mean() / 2) / (np.bincount(codes, minlength=size) + 0.5)
     formula = f"(residual ** 2).groupby({spelled(name)}).transform('mean') ** -1"
     if size <= MOST_SPELLED_LEVELS:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial, reduce
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from regcheck.errors import RegcheckError
 from regcheck.executors import Progress, sliced
 from regcheck.executors.dispatch import Dispatcher, Task, call, shared
 from regcheck.readers.table import Batch, Retyped, Table
-from regcheck.states import merge
+from regcheck.states import merged
 
 Item = TypeVar("Item")
 Part = tuple[Any, ...]  # something with `batches(names, *inputs)`, and the tasks that give those inputs
@@ -72,10 +72,6 @@ def branches(tasks: Sequence[Task]) -> Sequence[Task]:
     while len(tasks) > FAN_IN:
         tasks = [call(_merge, *run) for run in _in_runs(tasks, FAN_IN)]
     return tasks
-
-
-def merged(states: Iterable[Any]) -> Any:
-    return reduce(merge, states, None)
 
 
 def _merge(*states: Any) -> Any:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 from regcheck.executors import Progress, quietly, sliced
 from regcheck.executors.store import Store
 from regcheck.readers.table import Batch, Table
-from regcheck.states import merge
+from regcheck.states import merged
 from regcheck.threads import ordered_map
 
 
@@ -23,7 +23,7 @@ class Threads:
         self._store: Store | None = None
 
     def reduce(self, names: Sequence[str], function: Callable[[Batch], Any], rows: int) -> Any:
-        return reduce(merge, self.stream(names, function, rows), None)
+        return merged(self.stream(names, function, rows))
 
     def stream(self, names: Sequence[str], function: Callable[[Batch], Any], rows: int) -> Iterator[Any]:
         self.passes += 1

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from regcheck.errors import RegcheckError
-from regcheck.executors.cluster import branches, merged
+from regcheck.executors.cluster import branches
 from regcheck.executors.dispatch import Dispatcher, Task, call, shared
 from regcheck.options import Options
 from regcheck.readers import stored, totals
@@ -20,6 +20,7 @@ from regcheck.readers.columns import Columns, tally_text
 from regcheck.readers.memory import InMemory, column_name, stored_column
 from regcheck.readers.table import Batch, Column, Kind, SummaryRow, Table
 from regcheck.readers.verdicts import Tally
+from regcheck.states import merged
 
 
 @dataclass(frozen=True)
