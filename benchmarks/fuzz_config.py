@@ -13,11 +13,11 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-from regcheck.baseline import Baseline
 from regcheck.cli.jobs import Plan
 from regcheck.config.file import load
 from regcheck.config.selection import configured_rules
-from regcheck.errors import RegcheckError
+from regcheck.core.errors import RegcheckError
+from regcheck.reporters.baseline import Baseline
 
 FIXTURES = Path(__file__).resolve().parent.parent / "tests/cli/version1"
 HANG_SECONDS = 30

@@ -18,16 +18,16 @@ from itertools import count
 from pathlib import Path
 from random import Random
 
-from regcheck.errors import RegcheckError
-from regcheck.options import Options
+from regcheck.core.errors import RegcheckError
+from regcheck.core.options import Options
 from regcheck.readers import Kind, Table, open_table
 from regcheck.readers.arrays import from_strings
-from regcheck.readers.cells import Cells
-from regcheck.readers.delimited import Delimited
 from regcheck.readers.files import File
+from regcheck.readers.kinds.cells import TextCells
+from regcheck.readers.kinds.typed import READABLE, TypedTable
+from regcheck.readers.kinds.verdicts import Notation, Tally, Verdict, judge
 from regcheck.readers.table import Retyped
-from regcheck.readers.typed import READABLE, TypedTable
-from regcheck.readers.verdicts import Notation, Tally, Verdict, judge
+from regcheck.readers.text.delimited import Delimited
 
 HANG_SECONDS = 20
 PIECES = [*"0019999.,,.-+eE()%$€−' \u00a0/:", "000", "123", "2024", "12", "inf", "nan", "NA", "true", "USD", "Jan", "T"]
@@ -37,7 +37,7 @@ DATE_FORMATS = ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d 
 
 def fuzz_cells(random: Random, folder: Path) -> None:
     junk = ["".join(random.choices(PIECES, k=random.randint(0, 7))) for _ in range(random.choice([20, 400]))]
-    cells = Cells(from_strings(junk))
+    cells = TextCells(from_strings(junk))
     assert cells.tally().forms == Tally.of(junk).forms
     cells.read(Verdict(Kind.NUMBER, random.choice(".,"), random.choice(["", "$", "%", "USD"]), booleans=True))
     cells.read(Verdict(Kind.DATE))
@@ -55,7 +55,7 @@ def fuzz_cells(random: Random, folder: Path) -> None:
 
 
 def _read(texts: list[str]) -> object:
-    cells = Cells(from_strings(texts))
+    cells = TextCells(from_strings(texts))
     return cells.read(judge(cells.tally(), Notation()))[0].to_pylist()
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from files import clean
 from pyarrow import csv
 
-from regcheck.options import Options
+from regcheck.core.options import Options
 from regcheck.readers import open_table
 
 

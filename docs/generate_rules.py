@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from regcheck import manual, registry
+from regcheck.plugin.rule import installed_rules
+from regcheck.reporters import manual
 
 PAGE = Path(__file__).with_name("rules.md")
 HEAD = """\
@@ -19,7 +20,7 @@ HEAD = """\
 
 
 def render() -> str:
-    rules = [rule for rule in registry.checks() if rule.__module__.startswith("regcheck_checks.")]
+    rules = [rule for rule in installed_rules() if rule.__module__.startswith("regcheck_checks.")]
     summaries = [manual.summary(rule).replace("|", "\\|") for rule in rules]
     index = "".join(
         f"| [`{rule.name}`](#{rule.name}) | {text} |\n" for rule, text in zip(rules, summaries, strict=True)

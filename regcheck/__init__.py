@@ -12,44 +12,44 @@ if TYPE_CHECKING:
     from regcheck.algebra.projection import verify_projection as verify_projection
     from regcheck.api.calls import lint as lint
     from regcheck.api.calls import stats as stats
-    from regcheck.check import Check as Check
-    from regcheck.check import RowCheck as RowCheck
-    from regcheck.check import Rule as Rule
+    from regcheck.core.errors import RegcheckError as RegcheckError
+    from regcheck.core.finding import Finding as Finding
+    from regcheck.core.finding import Severity as Severity
+    from regcheck.core.hooks import hookimpl as hookimpl
+    from regcheck.core.states import Top as Top
     from regcheck.design.layout import Block as Block
     from regcheck.design.layout import Design as Design
-    from regcheck.errors import RegcheckError as RegcheckError
-    from regcheck.figures.stats import Stats as Stats
-    from regcheck.finding import Finding as Finding
-    from regcheck.finding import Severity as Severity
-    from regcheck.fit import Fit as Fit
-    from regcheck.hookspecs import hookimpl as hookimpl
-    from regcheck.model import Model as Model
-    from regcheck.report import FindingsError as FindingsError
-    from regcheck.report import Report as Report
-    from regcheck.rows import Rows as Rows
+    from regcheck.model.fit import Fit as Fit
+    from regcheck.model.fitted import Model as Model
+    from regcheck.model.rows import Rows as Rows
+    from regcheck.model.split import Split as Split
+    from regcheck.plugin.rule import Check as Check
+    from regcheck.plugin.rule import RowCheck as RowCheck
+    from regcheck.plugin.rule import Rule as Rule
+    from regcheck.reporters.report import FindingsError as FindingsError
+    from regcheck.reporters.report import Report as Report
     from regcheck.screen.group import Group as Group
     from regcheck.screen.suspects import Sign as Sign
-    from regcheck.split import Split as Split
-    from regcheck.states import Top as Top
+    from regcheck.statistics.figures import Stats as Stats
 
 # Loaded on first use, so that `regcheck --help` does not wait for NumPy.
 _PUBLIC = {
     "algebra.projection": ["Projection", "Verification", "projection", "verify_projection"],
     "api.calls": ["lint", "stats"],
-    "check": ["Check", "RowCheck", "Rule"],
+    "plugin.rule": ["Check", "RowCheck", "Rule"],
     "design.layout": ["Block", "Design"],
-    "errors": ["RegcheckError"],
-    "figures.stats": ["Stats"],
-    "finding": ["Finding", "Severity"],
-    "fit": ["Fit"],
-    "hookspecs": ["hookimpl"],
-    "model": ["Model"],
-    "report": ["FindingsError", "Report"],
-    "rows": ["Rows"],
+    "core.errors": ["RegcheckError"],
+    "statistics.figures": ["Stats"],
+    "core.finding": ["Finding", "Severity"],
+    "model.fit": ["Fit"],
+    "core.hooks": ["hookimpl"],
+    "model.fitted": ["Model"],
+    "reporters.report": ["FindingsError", "Report"],
+    "model.rows": ["Rows"],
     "screen.group": ["Group"],
     "screen.suspects": ["Sign"],
-    "split": ["Split"],
-    "states": ["Top"],
+    "model.split": ["Split"],
+    "core.states": ["Top"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -3,29 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from regcheck.check import Rule
 from regcheck.config.selection import configured_rules
-from regcheck.errors import RegcheckError
-from regcheck.evidence import gather_evidence
+from regcheck.core.errors import RegcheckError
+from regcheck.core.options import Options
 from regcheck.executors import Progress
 from regcheck.executors.choice import executor_for
-from regcheck.fit import Fit
-from regcheck.fitting import fit_table
-from regcheck.judging import Panel
-from regcheck.model import Model
-from regcheck.options import Options
+from regcheck.model.first_pass import fit_table
+from regcheck.model.fit import Fit
+from regcheck.model.fitted import Model
+from regcheck.model.split import Split
+from regcheck.pictures import gather_evidence
+from regcheck.plugin.panel import Panel
+from regcheck.plugin.rule import Rule
 from regcheck.readers.names import matching
-from regcheck.readers.table import Retyped
-from regcheck.report import Report
+from regcheck.readers.table import settled
+from regcheck.reporters.report import Report
 from regcheck.screen.search import screen, without_gross_faults
-from regcheck.split import Split
 
 Result = TypeVar("Result")
 
@@ -78,14 +78,7 @@ def with_fit(
 ) -> Result:
     """Fit the table, and call `use` while it can still be read."""
     with np.errstate(all="ignore"), executor_for(source, options, progress) as executor:
-        return _restarting(lambda: use(fit_table(executor, options, block_rows)))
-
-
-def _restarting(work: Callable[[], Result]) -> Result:
-    """Late rows can show that a column is of another kind than the head of the table suggested."""
-    while True:
-        with suppress(Retyped):
-            return work()
+        return settled(lambda: use(fit_table(executor, options, block_rows)))
 
 
 @contextmanager
@@ -100,7 +93,7 @@ def _training(options: Options, progress: Progress | None) -> Iterator[Fit | Non
             names = [column.name for column in executor.table.columns]
             own = replace(own, exclude=(*own.exclude, *matching(options.predictions or "", names)))
             with np.errstate(all="ignore"):
-                training = _restarting(lambda: without_gross_faults(fit_table(executor, own)))
+                training = settled(lambda: without_gross_faults(fit_table(executor, own)))
         except RegcheckError as error:
             raise RegcheckError(f"in the training table: {error}") from error
         yield training

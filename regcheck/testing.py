@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from regcheck.check import Rule
 from regcheck.config.validate import options_from
-from regcheck.finding import Finding
-from regcheck.report import Report
+from regcheck.core.finding import Finding
+from regcheck.plugin.rule import Rule
+from regcheck.reporters.report import Report
 from regcheck.run import lint_table
 
 __all__ = ["assert_batch_invariant", "assert_findings", "run_rule"]

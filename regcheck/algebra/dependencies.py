@@ -8,7 +8,7 @@ import numpy as np
 
 from regcheck.algebra import Floats, Integers
 from regcheck.algebra.solution import Solution
-from regcheck.classes import record
+from regcheck.core.classes import record
 
 MOST_SIMPLIFIED = 60  # dependencies; more are still each minimal, but not traded for shorter ones
 

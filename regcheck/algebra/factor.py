@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from regcheck.algebra import Floats
-from regcheck.classes import record
+from regcheck.core.classes import record
 
 WEAK = 1e-5  # of the largest eigenvalue; above it, cross-products keep eleven digits
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from regcheck.algebra import Floats, Integers
-from regcheck.classes import record
+from regcheck.core.classes import record
 
 TUNING = 1.345
 MAD_PER_SIGMA = 0.6745

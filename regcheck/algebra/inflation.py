@@ -9,7 +9,7 @@ import numpy as np
 
 from regcheck.algebra import Floats, Integers
 from regcheck.algebra.solution import Solution
-from regcheck.classes import record
+from regcheck.core.classes import record
 
 MOST_NAMED = 12  # terms in a relation that still reads as an equation
 UNRESOLVED = 1e-10  # a share of variance too small for cross-products to show

@@ -6,7 +6,7 @@ import numpy as np
 
 from regcheck.algebra import Floats
 from regcheck.algebra.solution import Solution
-from regcheck.classes import record
+from regcheck.core.classes import record
 
 FLOAT32_DIGITS = 9  # a float32 written as text has no more
 

@@ -13,7 +13,7 @@ from regcheck.algebra import EPSILON, Floats, factor
 from regcheck.algebra.scaling import Scaling
 from regcheck.algebra.solution import Solution
 from regcheck.algebra.summary import Summary
-from regcheck.errors import RegcheckError
+from regcheck.core.errors import RegcheckError
 
 MOST_MATRIX_BYTES = 2**31
 

@@ -9,7 +9,7 @@ import numpy as np
 from regcheck.algebra import Floats, Integers
 from regcheck.algebra.distributions import chi_squared_tail, f_tail
 from regcheck.algebra.solution import Solution
-from regcheck.classes import record
+from regcheck.core.classes import record
 
 
 @record

@@ -6,7 +6,7 @@ import numpy as np
 
 from regcheck.algebra import Floats, Integers, Mask
 from regcheck.algebra.summary import Summary
-from regcheck.classes import record
+from regcheck.core.classes import record
 
 CONSTANT_WITHIN = 2  # steps of the float type; 0.1 + 0.2 and 0.3 are one value
 

@@ -12,7 +12,7 @@ from regcheck.algebra import EPSILON, Floats, Mask
 from regcheck.algebra.factor import WEAK, square_root
 from regcheck.algebra.scaling import Scaling
 from regcheck.algebra.summary import Summary
-from regcheck.classes import record
+from regcheck.core.classes import record
 
 CROSS_PRODUCT_FLOOR = 3e-7  # singular values below this are lost in XᵀX
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from regcheck.algebra import EPSILON, Floats, Integers
 from regcheck.algebra.solution import Solution
-from regcheck.classes import record
+from regcheck.core.classes import record
 
 HIGHEST_CUTOFF = 1e-4  # that any solver is taken to have
 REPLAYS = 5  # of the textbook inverse, whose error depends on how each sum happens to round

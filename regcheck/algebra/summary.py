@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from regcheck.algebra import Floats, Integers
-from regcheck.classes import record
+from regcheck.core.classes import record
 
 SAFE_EXPONENT = 300  # squares of numbers within 2^±300 can be summed without overflow or underflow
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from regcheck.algebra import Floats
-from regcheck.classes import record
+from regcheck.core.classes import record
 
 FAR = 6  # robust standard deviations; nothing nearer stands apart
 GAP, GAP_OF_MANY, MANY = 1.5, 1.15, 5  # the least ratio across a gap, for a few rows and for MANY

@@ -8,7 +8,7 @@ import numpy as np
 
 from regcheck.algebra import Floats, Integers, Mask
 from regcheck.algebra.summary import Summary
-from regcheck.classes import record
+from regcheck.core.classes import record
 
 WIDEST = 200  # columns
 ROWS_PER_COLUMN, FEWEST_ROWS = 4, 200  # an exact formula shows itself in few rows

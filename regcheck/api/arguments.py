@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from regcheck.api.joined import Joined
 from regcheck.config.validate import options_from
-from regcheck.errors import RegcheckError
-from regcheck.model import Model
-from regcheck.options import Options
+from regcheck.core.errors import RegcheckError
+from regcheck.core.options import Options
+from regcheck.model.fitted import Model
 from regcheck.readers import open_table
 from regcheck.readers.memory import column_name
 

@@ -9,10 +9,10 @@ from typing import Any, Literal, TypedDict, Unpack
 from numpy.typing import ArrayLike
 
 from regcheck.api.arguments import prepare
-from regcheck.figures.stats import Stats, table_stats
-from regcheck.finding import Severity
-from regcheck.report import Report
+from regcheck.core.finding import Severity
+from regcheck.reporters.report import Report
 from regcheck.run import lint_table
+from regcheck.statistics.figures import Stats, table_stats
 
 
 class StatsKeywords(TypedDict, total=False):

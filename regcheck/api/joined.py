@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from regcheck.algebra import Floats
-from regcheck.errors import RegcheckError
+from regcheck.core.errors import RegcheckError
 from regcheck.readers.arrays import from_numpy
-from regcheck.readers.table import Batch, Column, Kind, Retyped, SummaryRow, Table
+from regcheck.readers.table import Batch, Column, Kind, SummaryRow, Table, settled
 
 
 class Joined(Table):
@@ -55,9 +54,7 @@ class Joined(Table):
 
     def read(self, names: Sequence[str]) -> list[Batch]:
         """A whole pass, begun again if it changes a column's kind."""
-        while True:
-            with suppress(Retyped):
-                return list(self.batches(names))
+        return settled(lambda: list(self.batches(names)))
 
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:
         for batch in self.table.batches([name for name in names if name not in self.added]):

@@ -73,7 +73,7 @@ def lint(
     Exit status: 0 if nothing reached --fail-on, 1 if something did, 2 if regcheck could not do its job.
     """
     from regcheck.cli.lint import run_lint
-    from regcheck.config.project import find_project
+    from regcheck.config.discovery import find_project
 
     if no_baseline and (baseline is not None or update_baseline):
         raise click.UsageError("--no-baseline contradicts --baseline and --update-baseline.")
@@ -96,7 +96,7 @@ def stats(
 ) -> None:
     """Show the numbers behind the findings."""
     from regcheck.cli.stats import run_stats
-    from regcheck.config.project import find_project
+    from regcheck.config.discovery import find_project
 
     run_stats(find_project(config, no_config), path, given(options), format, output, per_row)
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import click
 
-from regcheck.errors import RegcheckError
-from regcheck.plaintext import plain
+from regcheck.core.errors import RegcheckError
+from regcheck.core.plaintext import plain
 
 DEBUG = "REGCHECK_DEBUG"
 

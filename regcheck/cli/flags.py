@@ -1,4 +1,4 @@
-"""A flag for each field of `Options`. Click only collects the text: `regcheck.config.validate` validates it."""
+"""A flag for each field of `Options`. Click only collects the text: `config.validate` validates it."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
@@ -7,8 +7,8 @@ from typing import Any, get_origin
 
 import click
 
-from regcheck.finding import Severity
-from regcheck.options import Options
+from regcheck.core.finding import Severity
+from regcheck.core.options import Options
 
 # By heading and field: what stands for the value in the help, and the help
 HELP = {
@@ -96,15 +96,15 @@ def completing(names: Callable[[], Iterable[str]]) -> Callable[[click.Context, c
 
 
 def rule_names() -> list[str]:
-    from regcheck.registry import checks
+    from regcheck.plugin.rule import installed_rules
 
-    return [rule.name for rule in checks()]
+    return [rule.name for rule in installed_rules()]
 
 
 def format_names() -> list[str]:
-    from regcheck.registry import reporters
+    from regcheck.reporters import installed_reporters
 
-    return [reporter.name for reporter in reporters()]
+    return [reporter.name for reporter in installed_reporters()]
 
 
 def _flag(heading: str, name: str, metavar: str, help: str) -> Flag:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from regcheck.readers import data_format
+from regcheck.readers.formats import data_format
 
 NOT_DATA = {"node_modules", "site-packages", "__pycache__", "build", "dist", "mlruns"}
 

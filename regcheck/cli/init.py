@@ -12,12 +12,12 @@ import yaml
 
 from regcheck.cli import console, outputs
 from regcheck.cli.folders import tables_below
+from regcheck.cli.guess import Guess, guess_roles
 from regcheck.cli.jobs import STDIN
-from regcheck.cli.roles import Roles, guess_roles
 from regcheck.config.project import CONFIG_NAMES
 from regcheck.config.validate import options_from
-from regcheck.errors import RegcheckError, suggest
-from regcheck.plaintext import counted, printable
+from regcheck.core.errors import RegcheckError, suggest
+from regcheck.core.plaintext import counted, printable
 
 HEAD = """\
 # "regcheck lint" checks these datasets. Paths are relative to this file, and may be globs.
@@ -63,7 +63,7 @@ def run_init(paths: Sequence[str], given: Mapping[str, Any], *, force: bool) -> 
 
 def _read(
     sources: Sequence[str], given: Mapping[str, Any], named: Sequence[str]
-) -> tuple[dict[str, Roles], dict[str, str]]:
+) -> tuple[dict[str, Guess], dict[str, str]]:
     """The roles in each table, and why the others could not be read. A table that the user named must be readable."""
     options = replace(options_from(given), target=None)
     roles, unread = {}, {}
@@ -79,7 +79,7 @@ def _read(
     return roles, unread
 
 
-def _dataset(source: str, roles: Roles, given: Mapping[str, Any]) -> Iterator[str]:
+def _dataset(source: str, roles: Guess, given: Mapping[str, Any]) -> Iterator[str]:
     yield f"  - path: {_scalar(_pattern(source))}"
     target = roles.named(given.get("target"))
     if target:

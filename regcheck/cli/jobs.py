@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from regcheck.cli.folders import real, tables_at, tables_below
 from regcheck.config.project import CONFIG_NAMES, Layer, Project
-from regcheck.errors import RegcheckError
-from regcheck.options import Options
-from regcheck.readers import data_format
+from regcheck.core.errors import RegcheckError
+from regcheck.core.options import Options
+from regcheck.readers.formats import data_format
 
 STDIN = "-"
 

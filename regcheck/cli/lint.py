@@ -4,17 +4,16 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from regcheck import registry
-from regcheck.baseline import Baseline
 from regcheck.cli import console, outputs
 from regcheck.cli.jobs import Job, Plan
 from regcheck.config.project import Project
 from regcheck.config.selection import configured_rules
 from regcheck.config.validate import validated
-from regcheck.errors import RegcheckError, suggest
-from regcheck.plaintext import counted, listed
-from regcheck.report import Report
-from regcheck.reporters import Failure, Outcome, Reporter, text
+from regcheck.core.errors import RegcheckError, suggest
+from regcheck.core.plaintext import counted, listed
+from regcheck.reporters import Failure, Outcome, Reporter, installed_reporters, text
+from regcheck.reporters.baseline import Baseline
+from regcheck.reporters.report import Report
 
 
 def run_lint(
@@ -52,7 +51,7 @@ def run_lint(
 
 
 def _reporter(name: str) -> Reporter:
-    by_name = {reporter.name: reporter for reporter in registry.reporters()}
+    by_name = {reporter.name: reporter for reporter in installed_reporters()}
     if name not in by_name:
         raise RegcheckError(f"unknown format {name}.{suggest(name, by_name)} The formats: {', '.join(by_name)}.")
     if prepare := by_name[name].prepare:

@@ -9,8 +9,8 @@ from typing import BinaryIO
 from regcheck.cli.folders import real
 from regcheck.cli.jobs import STDIN
 from regcheck.config.project import CONFIG_NAMES
-from regcheck.errors import RegcheckError
-from regcheck.readers import data_format
+from regcheck.core.errors import RegcheckError
+from regcheck.readers.formats import data_format
 
 STDOUT = "-"
 

@@ -4,15 +4,16 @@ import re
 import shutil
 import textwrap
 
-from regcheck import manual, registry
 from regcheck.config.selection import rule_named
+from regcheck.plugin.rule import installed_rules
+from regcheck.reporters import manual
 from regcheck.reporters.text import BOLD, paint
 
 WIDEST = 100
 
 
 def rule_list(colour: bool) -> str:
-    rules = registry.checks()
+    rules = installed_rules()
     width = max((len(rule.name) for rule in rules), default=0)
     return "".join(f"{paint(rule.name.ljust(width), BOLD, colour)}  {manual.summary(rule)}\n" for rule in rules)
 

@@ -9,8 +9,8 @@ from regcheck.cli import console, outputs
 from regcheck.cli.jobs import Job, Plan
 from regcheck.config.project import Project
 from regcheck.config.validate import validated
-from regcheck.errors import RegcheckError
-from regcheck.plaintext import json_text
+from regcheck.core.errors import RegcheckError
+from regcheck.core.plaintext import json_text
 
 
 def run_stats(
@@ -37,7 +37,7 @@ def run_stats(
 
 
 def _figures(job: Job, per_row: str | None) -> dict[str, Any]:
-    from regcheck.figures.stats import table_stats
+    from regcheck.statistics.figures import table_stats
 
     if job.refusal:
         raise RegcheckError(f"{job.path}: {job.refusal}")

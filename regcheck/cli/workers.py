@@ -10,10 +10,10 @@ from functools import partial
 
 from regcheck.cli.console import Progress, explained
 from regcheck.cli.jobs import STDIN, Job
-from regcheck.report import Report
+from regcheck.core.threads import MOST_THREADS, cores
 from regcheck.reporters import Failure
+from regcheck.reporters.report import Report
 from regcheck.run import lint_table
-from regcheck.threads import MOST_THREADS, cores
 
 SMALL_BYTES = 1_000_000
 JOBS_PER_PROCESS = 4  # fewer do not repay starting one

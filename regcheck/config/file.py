@@ -10,7 +10,7 @@ from regcheck.config.selection import matching, settings_of
 from regcheck.config.validate import OPTION_TYPES, validated
 from regcheck.config.values import dashed, known_keys, typed, wrong
 from regcheck.config.yamlfile import Section, YamlError
-from regcheck.errors import RegcheckError
+from regcheck.core.errors import RegcheckError
 
 VERSION = "1"
 TOP_KEYS = ("version", "datasets", "format", "output", "baseline")

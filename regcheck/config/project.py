@@ -6,8 +6,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from regcheck.errors import RegcheckError
-from regcheck.options import Options
+from regcheck.core.options import Options
 
 CONFIG_NAMES = (".regcheck.yml", ".regcheck.yaml")
 Layer = Mapping[str, Any]  # the validated options that one place gives
@@ -56,29 +55,6 @@ class Project(NamedTuple):
                 rules[name] = given if given is False else {**(rules.get(name) or {}), **given}
             merged |= {**layer, "rules": rules}
         return Options(**merged)
-
-
-def find_project(config: str | None, no_config: bool) -> Project:
-    """The named config, or the nearest one at or above the working folder."""
-    if config is not None and no_config:
-        raise RegcheckError("--config and --no-config contradict each other.")
-    path = None if no_config else _discover() if config is None else config
-    if path is None:
-        return Project()
-    from regcheck.config.file import load
-
-    return load(path)
-
-
-def _discover() -> str | None:
-    here = Path.cwd()
-    for folder in (here, *here.parents):
-        found = [os.path.relpath(folder / name) for name in CONFIG_NAMES if os.path.lexists(folder / name)]
-        if len(found) > 1:
-            raise RegcheckError(f"both {' and '.join(found)} exist. Keep one.")
-        if found:
-            return found[0]
-    return None
 
 
 def _ignored_but(ignore: Sequence[str], named: Sequence[str]) -> tuple[str, ...]:

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, ClassVar, get_origin, get_type_hints
 
-from regcheck import registry
-from regcheck.check import Rule
 from regcheck.config.values import known_keys, typed
-from regcheck.errors import RegcheckError, suggest
-from regcheck.options import Options
+from regcheck.core.errors import RegcheckError, suggest
+from regcheck.core.options import Options
+from regcheck.plugin.rule import Rule, installed_rules
 
 
 def configured_rules(options: Options) -> list[Rule]:
@@ -18,7 +17,7 @@ def configured_rules(options: Options) -> list[Rule]:
     chosen = matching(options.select or ["*"]) - off
     if not chosen:
         raise RegcheckError("no rule is left to run. See select, ignore and rules.")
-    return [rule(**settings.get(rule.name, {})) for rule in registry.checks() if rule.name in chosen]
+    return [rule(**settings.get(rule.name, {})) for rule in installed_rules() if rule.name in chosen]
 
 
 def settings_of(rule: str, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -32,7 +31,7 @@ def settings_of(rule: str, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def rule_named(name: str) -> type[Rule]:
-    for rule in registry.checks():
+    for rule in installed_rules():
         if rule.name == name:
             return rule
     raise _unknown(name)
@@ -42,7 +41,7 @@ def matching(patterns: Iterable[str]) -> set[str]:
     """The names of the rules that these names and globs pick."""
     names: set[str] = set()
     for pattern in patterns:
-        found = {rule.name for rule in registry.checks() if fnmatchcase(rule.name, pattern)}
+        found = {rule.name for rule in installed_rules() if fnmatchcase(rule.name, pattern)}
         if not found:
             raise _unknown(pattern)
         names |= found
@@ -59,4 +58,4 @@ def option_types(rule: type[Rule]) -> Mapping[str, Any]:
 
 
 def _unknown(name: str) -> RegcheckError:
-    return RegcheckError(f"unknown rule {name}.{suggest(name, (rule.name for rule in registry.checks()))}")
+    return RegcheckError(f"unknown rule {name}.{suggest(name, (rule.name for rule in installed_rules()))}")

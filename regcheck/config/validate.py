@@ -8,9 +8,9 @@ from dataclasses import fields
 from typing import Any, Literal
 
 from regcheck.config.values import known_keys, typed, wrong
-from regcheck.errors import RegcheckError
-from regcheck.finding import Severity
-from regcheck.options import Options
+from regcheck.core.errors import RegcheckError
+from regcheck.core.finding import Severity
+from regcheck.core.options import Options
 
 OPTION_TYPES: Mapping[str, Any] = {field.name: field.type for field in fields(Options)}
 _DEFAULTS = Options()

@@ -8,7 +8,7 @@ from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from regcheck.errors import RegcheckError, suggest
+from regcheck.core.errors import RegcheckError, suggest
 
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}

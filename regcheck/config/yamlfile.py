@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from regcheck.errors import RegcheckError
+from regcheck.core.errors import RegcheckError
 
 MOST_BYTES = 1_000_000
 MOST_VALUES = 200_000  # with every alias written out

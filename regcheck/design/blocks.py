@@ -11,7 +11,7 @@ import numpy as np
 
 from regcheck.algebra import Mask
 from regcheck.algebra.summary import Summary
-from regcheck.classes import record
+from regcheck.core.classes import record
 from regcheck.design.cells import Cells
 from regcheck.design.layout import Block, Design
 from regcheck.executors import Executor

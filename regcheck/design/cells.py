@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from regcheck.algebra import Floats, Integers, Mask
-from regcheck.classes import lazy
+from regcheck.core.classes import lazy
 from regcheck.design.layout import Block, Design
 from regcheck.design.levels import MISSING
 from regcheck.readers.arrays import is_null, to_numpy

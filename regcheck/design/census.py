@@ -9,11 +9,11 @@ import numpy as np
 
 from regcheck.algebra import Floats, Integers
 from regcheck.algebra.summary import Summary
-from regcheck.classes import record
+from regcheck.core.classes import record
+from regcheck.core.finding import LISTED_ROWS
+from regcheck.core.states import merge
 from regcheck.design.cells import Cells
-from regcheck.finding import LISTED_ROWS
 from regcheck.readers.table import Batch
-from regcheck.states import merge
 
 
 @record
@@ -34,14 +34,14 @@ class Marked:
 
 
 @record
-class Tally:
+class LevelCounts:
     """The used rows in each level of a category."""
 
     counts: Integers
     last_row: Integers
 
-    def __add__(self, other: Tally) -> Tally:
-        return Tally(self.counts + other.counts, np.maximum(self.last_row, other.last_row))
+    def __add__(self, other: LevelCounts) -> LevelCounts:
+        return LevelCounts(self.counts + other.counts, np.maximum(self.last_row, other.last_row))
 
 
 @record
@@ -67,7 +67,7 @@ class Census:
     zero_weights: int
     missing: dict[str, Marked]  # by column
     bad: dict[tuple[str, str], Marked]  # by column and cause: "word", "infinite" or "negative-weight"
-    tallies: dict[str, Tally]
+    tallies: dict[str, LevelCounts]
     presence: Presence | None
 
     @classmethod
@@ -104,11 +104,11 @@ class Census:
         return sum(marked.count for marked in marks if marked)
 
 
-def _tally(cells: Cells, name: str, size: int) -> Tally:
+def _tally(cells: Cells, name: str, size: int) -> LevelCounts:
     codes = cells.codes[name][cells.usable]
     last_row = np.zeros(size, np.int64)
     last_row[codes] = cells.used.numbers
-    return Tally(np.bincount(codes, minlength=size), last_row)
+    return LevelCounts(np.bincount(codes, minlength=size), last_row)
 
 
 def _presence(cells: Cells, target: Floats) -> Presence | None:

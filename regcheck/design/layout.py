@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from regcheck.algebra import EPSILON, Floats, Integers, Mask
-from regcheck.classes import record
+from regcheck.core.classes import record
+from regcheck.core.errors import RegcheckError
 from regcheck.design.levels import Coding
 from regcheck.design.roles import Roles
-from regcheck.errors import RegcheckError
 from regcheck.readers.table import Kind
 
 MOST_DESIGN_COLUMNS = 10_000

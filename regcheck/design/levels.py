@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from regcheck.algebra import Integers
-from regcheck.classes import record
+from regcheck.core.classes import record
 from regcheck.readers.arrays import from_numpy, from_strings, is_null, to_numpy
 from regcheck.readers.table import Batch
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from regcheck.classes import record
-from regcheck.errors import RegcheckError, suggest
-from regcheck.options import Options
+from regcheck.core.classes import record
+from regcheck.core.errors import RegcheckError, suggest
+from regcheck.core.options import Options
 from regcheck.readers.names import folded, matching
 from regcheck.readers.table import Column, Kind
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from regcheck.algebra import Integers
-from regcheck.classes import record
+from regcheck.core.classes import record
 from regcheck.design.layout import Block
 
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 8192, 1024, 2**20

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-from regcheck.errors import RegcheckError
+from regcheck.core.errors import RegcheckError
+from regcheck.core.options import Options
 from regcheck.executors import Executor, Progress
 from regcheck.executors.local import Threads
-from regcheck.options import Options
 from regcheck.readers import Table, open_table
 
 

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from regcheck.errors import RegcheckError
+from regcheck.core.errors import RegcheckError
+from regcheck.core.states import merged
 from regcheck.executors import Progress, sliced
 from regcheck.executors.dispatch import Dispatcher, Task, call, shared
 from regcheck.readers.table import Batch, Retyped, Table
-from regcheck.states import merged
 
 Item = TypeVar("Item")
 Part = tuple[Any, ...]  # something with `batches(names, *inputs)`, and the tasks that give those inputs

@@ -21,8 +21,8 @@ from distributed.utils import silence_logging_cmgr
 from threadpoolctl import threadpool_limits
 
 from regcheck import __version__
-from regcheck.errors import RegcheckError
-from regcheck.threads import cores
+from regcheck.core.errors import RegcheckError
+from regcheck.core.threads import cores
 
 CONNECT_SECONDS = 5
 WORKERLESS_SECONDS = 60  # long enough for a cluster that starts its workers on demand

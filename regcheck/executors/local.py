@@ -8,11 +8,11 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
+from regcheck.core.states import merged
+from regcheck.core.threads import ordered_map
 from regcheck.executors import Progress, quietly, sliced
 from regcheck.executors.store import Store
 from regcheck.readers.table import Batch, Table
-from regcheck.states import merged
-from regcheck.threads import ordered_map
 
 
 class Threads:

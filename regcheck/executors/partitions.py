@@ -11,16 +11,16 @@ from typing import Any
 
 import pyarrow as pa
 
-from regcheck.errors import RegcheckError
+from regcheck.core.errors import RegcheckError
+from regcheck.core.options import Options
+from regcheck.core.states import merged
 from regcheck.executors.cluster import branches
 from regcheck.executors.dispatch import Dispatcher, Task, call, shared
-from regcheck.options import Options
-from regcheck.readers import stored, totals
-from regcheck.readers.columns import Columns, tally_text
+from regcheck.readers.kinds import stored, totals
+from regcheck.readers.kinds.columns import Columns, tally_text
+from regcheck.readers.kinds.verdicts import Tally
 from regcheck.readers.memory import InMemory, column_name, stored_column
 from regcheck.readers.table import Batch, Column, Kind, SummaryRow, Table
-from regcheck.readers.verdicts import Tally
-from regcheck.states import merged
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from regcheck.options import Options
+from regcheck.core.options import Options
 from regcheck.readers.files import File, reading
+from regcheck.readers.kinds.typed import TypedTable
 from regcheck.readers.limits import SMALL_TABLE, batch_rows
 from regcheck.readers.source import Source
 from regcheck.readers.table import Table
-from regcheck.readers.typed import TypedTable
 
 
 def open_file(path: Path, options: Options) -> Table:

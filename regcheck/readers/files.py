@@ -14,7 +14,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from regcheck.errors import RegcheckError
+from regcheck.core.errors import RegcheckError
 from regcheck.readers.limits import check_expansion
 from regcheck.readers.table import Retyped
 

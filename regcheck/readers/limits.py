@@ -1,6 +1,6 @@
 """Sizes past which a file is refused, and the sizes in which the rest are read."""
 
-from regcheck.errors import RegcheckError
+from regcheck.core.errors import RegcheckError
 
 MB = 2**20
 

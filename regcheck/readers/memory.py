@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from regcheck.errors import RegcheckError
-from regcheck.options import Options
+from regcheck.core.errors import RegcheckError
+from regcheck.core.options import Options
 from regcheck.readers.arrays import from_numpy, from_strings, record_batch
 from regcheck.readers.files import reading
+from regcheck.readers.kinds.typed import TypedTable
 from regcheck.readers.limits import SMALL_TABLE, batch_rows
 from regcheck.readers.source import Source
 from regcheck.readers.table import Column, Table
-from regcheck.readers.typed import TypedTable
 
 
 def open_data(data: Any, options: Options) -> Table:

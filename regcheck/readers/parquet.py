@@ -14,17 +14,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from regcheck.errors import RegcheckError
-from regcheck.options import Options
-from regcheck.readers import data_format
+from regcheck.core.errors import RegcheckError
+from regcheck.core.options import Options
+from regcheck.core.threads import cores
 from regcheck.readers.arrays import from_numpy, from_strings
 from regcheck.readers.files import File, reading
+from regcheck.readers.formats import data_format
+from regcheck.readers.kinds.typed import TypedTable
+from regcheck.readers.kinds.verdicts import MOST_GRADES, Tally, Verdict
 from regcheck.readers.limits import MB, SMALL_TABLE, batch_rows
 from regcheck.readers.source import Source
 from regcheck.readers.table import Table
-from regcheck.readers.typed import TypedTable
-from regcheck.readers.verdicts import MOST_GRADES, Tally, Verdict
-from regcheck.threads import cores
 
 SUFFIXES = (".parquet", ".parq", ".pq", "")  # of the files in a folder; Hive gives them none
 PART_BYTES = 256 * MB  # decoded, unless one row group is larger

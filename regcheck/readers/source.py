@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from regcheck.readers.verdicts import Tally, Verdict
+from regcheck.readers.kinds.verdicts import Tally, Verdict
 
 Result = TypeVar("Result")
 

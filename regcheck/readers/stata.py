@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from regcheck.errors import RegcheckError
-from regcheck.options import Options
+from regcheck.core.errors import RegcheckError
+from regcheck.core.options import Options
 from regcheck.readers.arrays import from_numpy, from_strings, record_batch
 from regcheck.readers.files import File, reading
+from regcheck.readers.kinds.typed import TypedTable
 from regcheck.readers.limits import SMALL_TABLE, batch_rows
 from regcheck.readers.source import Source
 from regcheck.readers.table import Table
-from regcheck.readers.typed import TypedTable
 
 
 def open_file(path: Path, options: Options) -> Table:

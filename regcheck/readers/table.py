@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+Result = TypeVar("Result")
 
 FLOAT64_EPSILON = 2.0**-52
 
@@ -49,6 +52,13 @@ class SummaryRow:
 
 class Retyped(Exception):
     """Later rows proved the head of the table misleading. `columns` is now right: start again."""
+
+
+def settled(work: Callable[[], Result]) -> Result:
+    """The result of work that reads a table, begun again each time that a column changes its kind."""
+    while True:
+        with suppress(Retyped):
+            return work()
 
 
 class Table(ABC):

@@ -13,15 +13,15 @@ from zipfile import ZipFile
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from regcheck.errors import RegcheckError, suggest
-from regcheck.options import Options
-from regcheck.readers.delimited import Delimited
+from regcheck.core.errors import RegcheckError, suggest
+from regcheck.core.options import Options
 from regcheck.readers.files import File, reading
-from regcheck.readers.forms import NUMBERS, form_of, spelled
+from regcheck.readers.kinds.forms import NUMBERS, form_of, spelled
+from regcheck.readers.kinds.typed import TypedTable
 from regcheck.readers.limits import LARGEST_WORKBOOK, MB, MOST_SHEET_CELLS, check_expansion
 from regcheck.readers.names import matching
 from regcheck.readers.table import Table
-from regcheck.readers.typed import TypedTable
+from regcheck.readers.text.delimited import Delimited
 
 WHAT = "an xlsx workbook"
 _CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)([0-9]+)[^<>]*+(?<!/)>""")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-from regcheck.hookspecs import hookimpl
+from regcheck.core.hooks import collect, hookimpl
 from regcheck.reporters.outcome import Failure, Outcome
 
 __all__ = ["Failure", "Outcome", "Reporter"]
@@ -36,3 +37,8 @@ def _module(name: str) -> ModuleType:
 def regcheck_reporters() -> list[Reporter]:
     visual = replace(_builtin("html"), evidence=True, prepare=lambda: _module("html").prepare())
     return [*map(_builtin, ("text", "json", "sarif", "github", "gitlab")), visual]
+
+
+@cache
+def installed_reporters() -> Sequence[Reporter]:
+    return collect("regcheck_reporters", "a Reporter", lambda item: isinstance(item, Reporter))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from regcheck.plaintext import counted, listed, plain
+from regcheck.core.plaintext import counted, listed, plain
 from regcheck.reporters.text import BOLD, paint
 
 Figures = Mapping[str, Any]  # the keys of `stats --format json`

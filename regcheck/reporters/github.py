@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import accumulate, takewhile
 from pathlib import Path
 
-from regcheck.finding import Severity
-from regcheck.plaintext import markdown, plain
+from regcheck.core.finding import Severity
+from regcheck.core.plaintext import markdown, plain
 from regcheck.reporters import wording
 from regcheck.reporters.locations import from_root, located
 from regcheck.reporters.outcome import Outcome

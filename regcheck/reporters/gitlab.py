@@ -1,11 +1,11 @@
 """GitLab's Code Quality report."""
 
-from regcheck.finding import Finding, Severity
-from regcheck.plaintext import json_text, printable
-from regcheck.report import Report
+from regcheck.core.finding import Finding, Severity
+from regcheck.core.plaintext import json_text, printable
 from regcheck.reporters import wording
 from regcheck.reporters.locations import located
 from regcheck.reporters.outcome import Outcome
+from regcheck.reporters.report import Report
 
 SEVERITIES = {Severity.NOTE: "info", Severity.WARNING: "major", Severity.ERROR: "critical"}
 

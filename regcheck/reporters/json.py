@@ -1,6 +1,6 @@
 """The report for programs."""
 
-from regcheck.plaintext import json_text
+from regcheck.core.plaintext import json_text
 from regcheck.reporters.outcome import Outcome
 
 VERSION = 1

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from regcheck.finding import Finding
+from regcheck.core.finding import Finding
 from regcheck.reporters.outcome import Outcome
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from regcheck.report import Report
+from regcheck.reporters.report import Report
 
 
 class Failure(NamedTuple):

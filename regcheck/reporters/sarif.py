@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from regcheck import __version__, manual, registry
-from regcheck.check import Rule
-from regcheck.plaintext import json_text, printable
-from regcheck.reporters import wording
+from regcheck import __version__
+from regcheck.core.plaintext import json_text, printable
+from regcheck.plugin.rule import Rule, installed_rules
+from regcheck.reporters import manual, wording
 from regcheck.reporters.locations import Located, from_root, located
 from regcheck.reporters.outcome import Outcome
 
@@ -20,7 +20,7 @@ Json = dict[str, Any]
 
 
 def render(outcome: Outcome) -> str:
-    rules = registry.checks()
+    rules = installed_rules()
     indices = {rule.name: index for index, rule in enumerate(rules)}
     driver = {"name": "regcheck", "version": __version__, "rules": [_rule(rule) for rule in rules]}
     run = {

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from regcheck.finding import Finding, Severity
-from regcheck.plaintext import plain
-from regcheck.report import Report
+from regcheck.core.finding import Finding, Severity
+from regcheck.core.plaintext import plain
 from regcheck.reporters import wording
 from regcheck.reporters.outcome import Outcome
+from regcheck.reporters.report import Report
 
 BOLD, DIM = "1", "2"
 COLOURS = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.NOTE: "1;36"}

@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 
-from regcheck.finding import Finding, Severity
-from regcheck.plaintext import counted, listed
-from regcheck.report import Report
+from regcheck.core.finding import Finding, Severity
+from regcheck.core.plaintext import counted, listed
 from regcheck.reporters.outcome import Outcome
+from regcheck.reporters.report import Report
 
 
 def shape(report: Report) -> str:

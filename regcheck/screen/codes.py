@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from regcheck.algebra import Floats
-from regcheck.fit import Fit
+from regcheck.model.fit import Fit
 from regcheck.screen.profile import Profile
 from regcheck.screen.suspects import Between, Sign, Suspects
 

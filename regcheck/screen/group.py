@@ -13,12 +13,12 @@ from regcheck.algebra.distributions import f_tail
 from regcheck.algebra.scaling import Scaling
 from regcheck.algebra.solution import Solution
 from regcheck.algebra.summary import Summary
-from regcheck.classes import record
-from regcheck.fit import Fit
-from regcheck.rows import Rows
+from regcheck.core.classes import record
+from regcheck.core.states import Top
+from regcheck.model.fit import Fit
+from regcheck.model.rows import Rows
 from regcheck.screen.codes import is_code
 from regcheck.screen.suspects import Either, Sign, Suspects
-from regcheck.states import Top
 
 VERY_FAR = 30  # robust standard deviations
 OFF_THE_FIT = 5  # standard errors

@@ -9,7 +9,7 @@ import numpy as np
 from regcheck.algebra import Floats
 from regcheck.algebra.tails import Tail
 from regcheck.algebra.trimmed import trimmed_fit
-from regcheck.fit import Fit
+from regcheck.model.fit import Fit
 from regcheck.screen.profile import Profile, robust_scale
 from regcheck.screen.suspects import Beyond, Listed, Sign, Suspects, choose_gap
 

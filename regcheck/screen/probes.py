@@ -9,9 +9,9 @@ import numpy as np
 
 from regcheck.algebra import Floats, Integers
 from regcheck.algebra.tails import FAR, Tail
-from regcheck.classes import record
-from regcheck.fit import Fit
-from regcheck.rows import Rows
+from regcheck.core.classes import record
+from regcheck.model.fit import Fit
+from regcheck.model.rows import Rows
 from regcheck.screen.profile import Profile, robust_scale
 from regcheck.screen.suspects import Beyond, Listed, Outside, Sign, Suspects, choose_gap
 

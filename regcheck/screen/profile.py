@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from regcheck.algebra import Floats, Mask
-from regcheck.fit import Fit
+from regcheck.model.fit import Fit
 
 MAD_TO_SIGMA = 1.4826
 FEWEST_VALUES = 6  # different ones, in a column that counts as smooth

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from regcheck.core.states import Top, both
 from regcheck.design.blocks import remaining, summarise
 from regcheck.design.layout import Block, Design
-from regcheck.fit import Fit
-from regcheck.rows import Rows
+from regcheck.model.fit import Fit
+from regcheck.model.rows import Rows
 from regcheck.screen.codes import propose_codes
 from regcheck.screen.group import Group
 from regcheck.screen.masked import propose_masked
@@ -20,7 +21,6 @@ from regcheck.screen.probes import Peaks, Probes, propose_wild
 from regcheck.screen.profile import Profile
 from regcheck.screen.suspects import Sign, Suspects
 from regcheck.screen.verdict import judge, regroup
-from regcheck.states import Top, both
 
 MOST_ROUNDS, MOST_TRIALS = 6, 3  # each costs a pass
 MOST_SUSPECTS = 24  # groups in one trial, apart from codes

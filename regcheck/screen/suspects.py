@@ -10,7 +10,7 @@ import numpy as np
 from regcheck.algebra import Floats, Integers, Mask
 from regcheck.algebra.scaling import Scaling
 from regcheck.algebra.tails import Gap
-from regcheck.classes import record
+from regcheck.core.classes import record
 from regcheck.design.layout import Block
 
 DOUBTFUL = 0.02  # the chance below which a gap is worth a closer look

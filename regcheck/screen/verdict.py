@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from regcheck.core.states import Top
 from regcheck.design.blocks import summarise
 from regcheck.screen.codes import inner_side, is_sentinel
 from regcheck.screen.group import OFF_THE_FIT, Group
 from regcheck.screen.suspects import Listed, Sign
-from regcheck.states import Top
 
 FEW, FEW_SHARE = 3, 0.005  # more rows than this, far out but on the fit, are a kind of their own and no fault
 SMALL_SHARE, LARGEST_SHARE = 0.025, 0.3

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from regcheck.threads import cores
+from regcheck.core.threads import cores
 
 RULE = """
 import os, sys, time, regcheck

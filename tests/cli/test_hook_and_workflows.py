@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from regcheck import registry
+from regcheck.readers.formats import installed_readers
 
 
 def run(*command, **more):
@@ -22,7 +22,7 @@ def hook(checkout):
 
 
 def test_the_hook_sees_every_format(hook):
-    names = [f"DATA/A{suffix.upper()}" for reader in registry.readers() for suffix in reader.suffixes]
+    names = [f"DATA/A{suffix.upper()}" for reader in installed_readers() for suffix in reader.suffixes]
     assert all(re.search(hook["files"], name) for name in [*names, ".regcheck.yml", ".regcheck-baseline.json"])
     assert not any(re.search(hook["files"], name) for name in ("train.py", "package.json", "train.csv.dvc"))
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from regcheck import __version__, registry
-from regcheck.options import Options
+from regcheck import __version__
+from regcheck.core.options import Options
+from regcheck.plugin.rule import installed_rules
 
 
 def test_a_healthy_table_passes(cli, homes):
@@ -180,7 +181,7 @@ def test_per_row_is_whole_or_untouched_and_never_the_input(cli, homes):
 
 def test_rules_and_explain(cli):
     names = [line.split()[0] for line in cli("rules").stdout.splitlines()]
-    assert names == [rule.name for rule in registry.checks()]
+    assert names == [rule.name for rule in installed_rules()]
     assert all(cli("explain", name).stdout.startswith(f"{name}\n\n") for name in names)
     page = cli("explain", "collinearity").stdout
     assert "max-vif: 100" in page

@@ -5,7 +5,7 @@ from dataclasses import fields
 
 import pytest
 
-from regcheck.options import Options
+from regcheck.core.options import Options
 
 
 @pytest.fixture

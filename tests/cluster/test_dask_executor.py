@@ -16,9 +16,9 @@ from distributed import Client
 import regcheck
 from regcheck import RegcheckError, RowCheck
 from regcheck.config.selection import configured_rules
+from regcheck.core.options import Options
 from regcheck.executors import dispatch
 from regcheck.executors.choice import executor_for
-from regcheck.options import Options
 from regcheck.run import lint_table
 
 PRICE = Options(target="price")

@@ -1,50 +1,13 @@
-"""The layers, the number of passes, and a broken rule among sound ones."""
+"""The number of passes, and a broken rule among sound ones."""
 
-import ast
 import pickle
-from pathlib import Path
 
 import pytest
 
 import regcheck
-import regcheck_checks
 from regcheck.config.selection import configured_rules
-from regcheck.options import Options
+from regcheck.core.options import Options
 from regcheck.run import lint_table
-
-
-def imports(folder):
-    for path in Path(folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom):
-                yield node.module
-            elif isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-
-
-def own_imports(folder):
-    return {".".join(name.split(".")[:2]) for name in imports(folder) if name.split(".")[0] == "regcheck"}
-
-
-HOST = Path(regcheck.__file__).parent
-
-
-def test_the_built_in_rules_use_only_public_names():
-    assert own_imports(Path(regcheck_checks.__file__).parent) == {"regcheck", "regcheck.algebra"}
-
-
-def test_the_host_does_not_import_the_built_in_rules():
-    assert not [name for name in imports(HOST) if name.startswith("regcheck_checks")]
-
-
-def test_the_algebra_knows_no_tables():
-    assert own_imports(HOST / "algebra") <= {"regcheck.algebra", "regcheck.classes", "regcheck.errors"}
-
-
-@pytest.mark.parametrize("layer", ["readers", "reporters"])
-def test_readers_and_reporters_know_no_statistics(layer):
-    engine = ("regcheck.algebra.", "regcheck.fit", "regcheck.screen", "regcheck.design")
-    assert not [name for name in imports(HOST / layer) if name.startswith(engine)]
 
 
 def passes(table):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import regcheck
-from regcheck.options import Options
+from regcheck.core.options import Options
 from regcheck.run import lint_table
 
 IGNORED = ("autocorrelation", "trace-rank")  # the two that depend on row order and on units, by design

@@ -4,7 +4,7 @@ import pytest
 
 import regcheck
 from regcheck.executors import store
-from regcheck.readers.typed import TypedTable
+from regcheck.readers.kinds.typed import TypedTable
 
 
 @pytest.fixture

@@ -17,8 +17,8 @@ from click.testing import CliRunner
 
 import regcheck
 from regcheck.cli.commands import regcheck as command
-from regcheck.evidence.album import Album
-from regcheck.options import Options
+from regcheck.core.options import Options
+from regcheck.pictures.album import Album
 from regcheck.reporters import Outcome, html
 from regcheck.reporters.html import view
 from regcheck.run import lint_table

@@ -2,10 +2,11 @@ from dataclasses import dataclass
 
 import pytest
 
-from regcheck.errors import RegcheckError
-from regcheck.options import Options
-from regcheck.readers import Kind, Table, delimited, feather, jsonl, memory, open_table, parquet
+from regcheck.core.errors import RegcheckError
+from regcheck.core.options import Options
+from regcheck.readers import Kind, Table, feather, memory, open_table, parquet
 from regcheck.readers.table import Retyped
+from regcheck.readers.text import delimited, jsonl
 
 
 @dataclass

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from regcheck.errors import RegcheckError
-from regcheck.options import Options
+from regcheck.core.errors import RegcheckError
+from regcheck.core.options import Options
 from regcheck.readers import Kind, open_table, parquet
 
 FRAME = pd.DataFrame({"x": np.arange(200) / 8, "fuel": ["gas", "oil"] * 100})
@@ -226,7 +226,7 @@ def imported_by_reading(*paths):
 import sys
 import regcheck.readers
 assert not {"numpy", "pyarrow"} & set(sys.modules)
-from regcheck.options import Options
+from regcheck.core.options import Options
 for path in sys.argv[1:]:
     table = regcheck.readers.open_table(path, Options())
     assert list(table.batches([column.name for column in table.columns]))

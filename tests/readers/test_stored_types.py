@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import feather, parquet
 
-from regcheck.options import Options
+from regcheck.core.options import Options
 from regcheck.readers import Column, Kind
 from regcheck.readers.memory import frame_table
 

@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression
 
 import regcheck
 from regcheck.api.calls import LintKeywords
-from regcheck.options import Options
+from regcheck.core.options import Options
 
 FRAME = linear()
 X, Y = FRAME[FEATURES], FRAME.y

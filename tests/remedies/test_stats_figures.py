@@ -11,8 +11,8 @@ from statsmodels.stats.diagnostic import het_breuschpagan, linear_reset
 from statsmodels.stats.stattools import durbin_watson
 
 import regcheck
-from regcheck.figures.stats import table_stats
-from regcheck.options import Options
+from regcheck.core.options import Options
+from regcheck.statistics.figures import table_stats
 
 
 def values(named):

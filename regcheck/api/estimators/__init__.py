@@ -10,9 +10,9 @@ from regcheck.api.estimators.scikit import read_estimator
 from regcheck.api.estimators.statsmodels import read_result
 from regcheck.api.joined import Joined
 from regcheck.config.validate import options_from
+from regcheck.core.errors import RegcheckError
 from regcheck.design.layout import MOST_CODED_LEVELS
-from regcheck.errors import RegcheckError
-from regcheck.model import Model
+from regcheck.model.fitted import Model
 
 
 def audit(

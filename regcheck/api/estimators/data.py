@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from regcheck.algebra import Floats, Mask
 from regcheck.api.joined import Joined, as_numbers
+from regcheck.core.errors import RegcheckError
+from regcheck.core.options import Options
 from regcheck.design.roles import find_column
-from regcheck.errors import RegcheckError
-from regcheck.options import Options
 from regcheck.readers.memory import column_name
 from regcheck.readers.names import matching
 from regcheck.readers.table import Kind

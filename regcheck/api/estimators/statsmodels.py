@@ -10,8 +10,8 @@ import numpy as np
 
 from regcheck.algebra import Floats, Integers, Mask
 from regcheck.api.estimators.data import Data, as_matrix, predicted
-from regcheck.errors import RegcheckError
-from regcheck.model import Model
+from regcheck.core.errors import RegcheckError
+from regcheck.model.fitted import Model
 from regcheck.readers.memory import column_name
 
 VARIABLE = r"""(?:Q\(["'](?P<quoted>[^"']+)["']\)|`(?P<ticked>[^`]+)`|(?P<bare>[^\W\d]\w*))"""

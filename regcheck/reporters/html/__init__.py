@@ -4,8 +4,8 @@ from html import escape
 from importlib import import_module
 
 from regcheck import __version__
-from regcheck.errors import RegcheckError
-from regcheck.plaintext import printable
+from regcheck.core.errors import RegcheckError
+from regcheck.core.plaintext import printable
 from regcheck.reporters import wording
 from regcheck.reporters.html.view import fragment
 from regcheck.reporters.outcome import Outcome

@@ -16,8 +16,8 @@ from matplotlib.patches import Rectangle
 from matplotlib.transforms import Bbox
 
 from regcheck.algebra import Floats
-from regcheck.evidence.charts import Chart, Grid, Plot, Series, Threshold, Tone
-from regcheck.plaintext import printable
+from regcheck.core.plaintext import printable
+from regcheck.pictures.charts import Chart, Grid, Plot, Series, Threshold, Tone
 from regcheck.reporters.html.scales import Compressed, Linear, scale_for
 from regcheck.reporters.html.svg import inline
 

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from regcheck.algebra import Floats
-from regcheck.evidence.charts import Axis
+from regcheck.pictures.charts import Axis
 
 MARGIN = 0.06
 FAR = 12  # times the usual size, past which an axis is compressed

@@ -7,14 +7,14 @@ from html import escape
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from regcheck.finding import Finding
-from regcheck.plaintext import printable
-from regcheck.report import Report
+from regcheck.core.finding import Finding
+from regcheck.core.plaintext import printable
 from regcheck.reporters import wording
 from regcheck.reporters.outcome import Outcome
+from regcheck.reporters.report import Report
 
 if TYPE_CHECKING:
-    from regcheck.evidence.album import Picture
+    from regcheck.pictures.album import Picture
 
 PAGE_BYTES = 1_900_000  # pictures are left out to keep the page under this
 MOST_PICTURES = 40
@@ -62,7 +62,7 @@ class Gallery:
         return " ".join(f"See figure {self._numbers[picture]}." for picture in pictures if picture in self._numbers)
 
     def _wanted(self) -> Iterator[Picture]:
-        from regcheck.evidence.album import Album
+        from regcheck.pictures.album import Album
 
         reports = self._outcome.reports
         ranked: list[tuple[int, int, Picture]] = []

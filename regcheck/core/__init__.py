@@ -1,0 +1,1 @@
+"""What every layer shares: errors, findings, options, hooks, and states that merge."""

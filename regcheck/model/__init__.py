@@ -1,0 +1,1 @@
+"""The fit, and a block of rows against it."""

@@ -1,0 +1,112 @@
+"""The first pass: settle the design, summarise the rows, and solve."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+
+from regcheck.core.errors import RegcheckError
+from regcheck.core.options import Options
+from regcheck.design.blocks import Blocks, block_size, summarise
+from regcheck.design.cells import Cells
+from regcheck.design.census import Census
+from regcheck.design.layout import MOST_CODED_LEVELS, Design
+from regcheck.design.levels import Coding, survey
+from regcheck.design.roles import Roles, Unused, assign_roles
+from regcheck.design.sample import Sample
+from regcheck.executors import Executor
+from regcheck.model.fit import Fit
+from regcheck.readers.table import Batch, Kind
+
+MOST_NAMED_LEVELS = 1_000_000
+EXTREME_WEIGHT = 1e90  # times the square of a large value, it would overflow
+NO_ROWS = "the table has no rows of data"
+
+
+def fit_table(executor: Executor, options: Options, block_rows: int | None = None) -> Fit:
+    roles, codings = _find_levels(executor, assign_roles(executor.table.columns, options))
+    return fit_design(executor, options, roles, codings, block_rows)
+
+
+def fit_design(
+    executor: Executor, options: Options, roles: Roles, codings: Mapping[str, Coding], block_rows: int | None = None
+) -> Fit:
+    """The pass is repeated when it shows a feature to be mostly missing, or a level to have no used row."""
+    sparse: dict[str, Census] = {}
+    while True:
+        _require_features(roles, sparse)
+        design = Design(roles, codings, not options.no_intercept)
+        if design.absorbed and (options.ridge is not None or options.huber):
+            limit = f"--ridge and --huber take categories of up to {MOST_CODED_LEVELS} levels"
+            raise RegcheckError(f"{limit}, and {design.absorbed} has more")
+        size = block_rows or block_size(design)
+        state = executor.reduce(design.names, partial(_first_pass, design), size)
+        if state is None:
+            raise RegcheckError(NO_ROWS)
+        census, summary, sample = state
+        if found := {c.name: census for c in roles.features if 2 * census.unusable(c.name) > census.rows}:
+            sparse |= found
+            roles = replace(roles, features=[column for column in roles.features if column.name not in found])
+        elif summary is None:
+            raise RegcheckError(f"none of the {census.rows:,} rows is usable: {_why_no_rows(design, census)}")
+        elif not 1 / EXTREME_WEIGHT < summary.weight / summary.count < EXTREME_WEIGHT:
+            raise RegcheckError(f"the weights in {options.weights} are too extreme to add up; scale them to about 1")
+        elif not all(tally.counts.all() for tally in census.tallies.values()):
+            codings = {
+                name: Coding(tuple(compress(codings[name].levels, t.counts))) for name, t in census.tallies.items()
+            }
+        else:
+            whole = sample.block if len(sample.block) == summary.count and not block_rows else None
+            return Fit(options, Blocks(executor, design, size, whole), summary, sample.block, census, sparse)
+
+
+def _find_levels(executor: Executor, roles: Roles) -> tuple[Roles, dict[str, Coding]]:
+    """Read the categories, and leave out text that names rows instead of grouping them."""
+    limits = {
+        name: MOST_NAMED_LEVELS if name in roles.named else MOST_CODED_LEVELS for name in sorted(roles.categorical)
+    }
+    if not limits:
+        return roles, {}
+    # Text must be parsed whole for any column, and its batches are kept, so read now what later passes need.
+    names = [column.name for column in roles.columns] if executor.table.is_text else list(limits)
+    if (state := executor.reduce(names, partial(survey, limits), 2**17)) is None:
+        raise RegcheckError(NO_ROWS)
+    rows, distinct = state
+    codings, features, unused = {}, [], [*roles.unused]
+    remedy = "Exclude it, or name it in --categorical to use it."
+    for column in roles.features:
+        name = column.name
+        if name not in limits:
+            features.append(column)
+        elif (coding := distinct[name].coding()) is None:
+            if name in roles.named:
+                raise RegcheckError(f"{name} has more than {MOST_NAMED_LEVELS:,} levels, which is the limit")
+            unused.append(Unused(name, f"holds over {MOST_CODED_LEVELS} different texts", remedy))
+        elif column.kind is Kind.TEXT and name not in roles.named and 2 * len(coding.levels) > rows:
+            unused.append(Unused(name, "holds a different text in most rows", remedy))
+        else:
+            features.append(column)
+            codings[name] = coding
+    return replace(roles, features=features, unused=unused), codings
+
+
+def _first_pass(design: Design, batch: Batch) -> tuple[object, ...]:
+    cells = Cells(design, batch)
+    return Census.of(batch, cells), summarise(design, cells.used), Sample((cells.used,))
+
+
+def _require_features(roles: Roles, sparse: Mapping[str, Census]) -> None:
+    if not roles.features:
+        reasons = [f"{unused.name} is left out because it {unused.reason}" for unused in roles.unused]
+        reasons += [f"{name} is missing in more than half of the rows" for name in sparse]
+        raise RegcheckError("no column is usable as a feature" + (": " + "; ".join(reasons[:3]) if reasons else ""))
+
+
+def _why_no_rows(design: Design, census: Census) -> str:
+    worst = sorted(filter(census.unusable, design.names), key=census.unusable, reverse=True)[:3]
+    reasons = [f"{name} is missing or not a finite number in {census.unusable(name):,}" for name in worst]
+    if design.roles.weights and (census.zero_weights or (design.roles.weights.name, "negative-weight") in census.bad):
+        reasons.append(f"weights in {design.roles.weights.name} must be above zero")
+    return "; ".join(reasons)

@@ -1,0 +1,151 @@
+"""One block of rows against the fit. Each figure is computed once, when a rule first asks for it."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regcheck.algebra import EPSILON, Floats, Integers
+from regcheck.algebra.residuals import ResidualSums
+from regcheck.algebra.solution import Solution
+from regcheck.core.classes import lazy
+from regcheck.core.states import Top
+from regcheck.design.layout import Block, Design
+
+WELL_CONDITIONED = 100  # up to here, a leverage from the inverse keeps twelve digits
+
+
+class Rows:
+    def __init__(self, design: Design, solution: Solution, block: Block) -> None:
+        self.design = design
+        self.solution = solution
+        self.block = block
+
+    def __len__(self) -> int:
+        return len(self.block)
+
+    @property
+    def numbers(self) -> Integers:
+        """Data rows of the table, from 1."""
+        return self.block.numbers
+
+    def column(self, label: str) -> Floats:
+        """A number column, the target, or a dummy such as `plan=pro`, in the table's own units."""
+        return np.asarray(self.block.values[self.design.labels.index(label)])
+
+    def levels(self, category: str) -> Integers:
+        """Each row's level of a category, as its place in `design.codings[category].labels`."""
+        if category == self.design.absorbed and self.block.codes is not None:
+            return self.block.codes
+        span, size = self.design.spans[category], len(self.design.codings[category].levels)
+        return np.asarray(np.arange(size - len(span), size) @ self.block.values[span], np.intp)
+
+    def top(self, scores: ArrayLike, above: float) -> Top:
+        """The rows that score above a limit: their exact count, and the worst of them."""
+        return Top.of(self.block, np.asarray(scores, float), above)
+
+    @lazy
+    def standard(self) -> Floats:
+        """The features and outcomes, centred and scaled; one column of the design in each row."""
+        return self.solution.scaling.standardise(self.block.values, self.block.codes)
+
+    @lazy
+    def weights(self) -> Floats:
+        """Scaled to a mean of 1 over the whole fit."""
+        if self.block.weights is None:
+            return np.ones(len(self))
+        return self.block.weights / self.solution.weight * self.solution.count
+
+    @lazy
+    def whitened(self) -> Floats:
+        """The features in uncorrelated coordinates of unit variance."""
+        return self.solution.whitener @ self.standard[: self.design.features]
+
+    @lazy
+    def partial(self) -> Floats:
+        """Each feature's residual on the other features, times its VIF."""
+        return self.solution.inverse @ self.standard[: self.design.features]
+
+    @lazy
+    def distance(self) -> Floats:
+        """The squared Mahalanobis distance of the features from their centre."""
+        if self.solution.condition < WELL_CONDITIONED:
+            return np.asarray(np.einsum("ij,ij->j", self.standard[: self.design.features], self.partial))
+        return np.asarray(np.einsum("ij,ij->j", self.whitened, self.whitened))
+
+    @lazy
+    def hat(self) -> Floats:
+        """w·xᵀ(XᵀWX)⁺x. For rows outside the fit, the variance of their prediction in units of σ²."""
+        solution, codes = self.solution, self.block.codes
+        base = self.design.intercept if codes is None else solution.weight / solution.scaling.level_weight[codes]
+        return np.asarray((self.distance + base) * self.weights / solution.count)
+
+    @lazy
+    def rough(self) -> Rows:
+        """These rows with `partial` and the leverage good to three digits or more, at half the cost: for a search."""
+        rough = Rows(self.design, self.solution, self.block)
+        rough.standard = self.standard
+        if self.solution.condition < WELL_CONDITIONED:
+            features = self.standard[: self.design.features].astype(np.float32)
+            rough.partial = self.solution.rough_inverse @ features
+            rough.distance = np.einsum("ij,ij->j", features, rough.partial)
+        if self.design.target:
+            rough.standard_residual = self.standard_residual
+        return rough
+
+    @lazy
+    def leverage(self) -> Floats:
+        """The hat diagonal; exactly 1 for a row that the fit must pass through."""
+        return np.where(self.hat > 1 - max(1e-10, 10 * EPSILON * self.solution.condition), 1, self.hat)
+
+    @lazy
+    def standard_fitted(self) -> Floats:
+        return self.solution.slopes @ self.standard[: self.design.features]
+
+    @lazy
+    def standard_residual(self) -> Floats:
+        return np.asarray(self.standard[self.design.features] - self.standard_fitted)
+
+    @lazy
+    def residual(self) -> Floats:
+        """y − ŷ, in the target's units."""
+        return self.standard_residual * self.solution.target_scale
+
+    @lazy
+    def fitted(self) -> Floats:
+        return np.asarray(self.block.values[self.design.features] - self.residual)
+
+    @lazy
+    def scaled_residual(self) -> Floats:
+        """The weighted residual in units of σ."""
+        return np.asarray(self.standard_residual * np.sqrt(self.weights / self.solution.noise_variance))
+
+    @lazy
+    def standardized(self) -> Floats:
+        """R's `rstandard`; NaN at leverage 1."""
+        return np.where(self.leverage < 1, self.scaled_residual / np.sqrt(1 - self.leverage), np.nan)
+
+    @lazy
+    def studentized(self) -> Floats:
+        """R's `rstudent`."""
+        df = self.solution.residual_df
+        return np.asarray(self.standardized * np.sqrt((df - 1 or np.nan) / (df - self.standardized**2).clip(0)))
+
+    @lazy
+    def cooks_distance(self) -> Floats:
+        return np.asarray(self.standardized**2 * self.leverage / (1 - self.leverage) / self.solution.rank)
+
+    @lazy
+    def press(self) -> float:
+        """The sum of squared leave-one-out residuals of the standardised target."""
+        return float(
+            self.weights @ np.where(self.leverage < 1, self.standard_residual / (1 - self.leverage), np.nan) ** 2
+        )
+
+    @lazy
+    def residual_sums(self) -> ResidualSums:
+        fitted = self.standard_fitted
+        if (means := self.solution.scaling.level_means) is not None:
+            fitted = fitted + means[self.design.features, self.block.codes]
+        features = self.standard[: self.design.features]
+        return ResidualSums.of(self.solution, features, fitted, self.scaled_residual, self.weights, self.block.codes)

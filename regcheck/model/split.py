@@ -1,0 +1,84 @@
+"""A table seen through the design and the fit of its training data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from regcheck.algebra.solution import Solution
+from regcheck.core.errors import RegcheckError, suggest
+from regcheck.core.finding import LISTED_ROWS
+from regcheck.design.cells import Cells
+from regcheck.design.census import Marked
+from regcheck.design.layout import Design
+from regcheck.design.levels import UNKNOWN
+from regcheck.model.fit import Fit
+from regcheck.model.rows import Rows
+from regcheck.readers.table import Batch
+
+
+class Split:
+    def __init__(self, training: Fit, test: Fit) -> None:
+        self.training = training  # without its gross faults
+        self._executor = test.blocks.executor
+        columns = {column.name: column for column in self._executor.table.columns}
+        for wanted in training.design.roles.columns:
+            if not (found := columns.get(wanted.name)):
+                spare = [name for name in columns if name not in training.design.names]
+                hint = suggest(wanted.name, spare) or " If it is the target, list the other columns in --features."
+                raise RegcheckError(f"the training table uses {wanted.name}, which this one lacks.{hint}")
+            if (found.kind, found.size) != (wanted.kind, wanted.size):
+                kinds = [column.kind + f" of {column.size}" * (column.size > 1) for column in (found, wanted)]
+                raise RegcheckError(
+                    f"{wanted.name} is of the kind {kinds[0]} here, but {kinds[1]} in the training table"
+                )
+
+    def scan(self, function: Callable[[Rows], Any]) -> Any:
+        """One pass over this table's rows against the training fit, but for those with an unseen level."""
+        return self._reduce(partial(_on_rows, self.training.design, self.training.solution, function))
+
+    @property
+    def unseen(self) -> dict[str, Marked]:
+        """By column, the rows with a level that the training data lacks, or with a new value where it is constant."""
+        return self._counted[1]
+
+    @property
+    def count(self) -> int:
+        """The rows that the training design can use."""
+        return self._counted[0]
+
+    @property
+    def share(self) -> float:
+        """Of the rows of both tables."""
+        return self.count / (self.count + self.training.summary.count)
+
+    @cached_property
+    def _counted(self) -> tuple[int, dict[str, Marked]]:
+        design, summary = self.training.design, self.training.stored.summary
+        plain = {term.name: term.columns[0] for term in design.terms if term.name == term.source and not term.coding}
+        constants = {name: summary.low[at] for name, at in plain.items() if summary.low[at] == summary.high[at]}
+        found: tuple[int, dict[str, Marked]] = self._reduce(partial(_count, design, constants))
+        return found
+
+    def _reduce(self, function: Callable[[Batch], Any]) -> Any:
+        return self._executor.reduce(self.training.design.names, function, self.training.blocks.size)
+
+
+def _on_rows(design: Design, solution: Solution, function: Callable[[Rows], Any], batch: Batch) -> Any:
+    cells = Cells(design, batch)
+    known = np.logical_and.reduce([cells.usable, *(codes != UNKNOWN for codes in cells.codes.values())])
+    return function(Rows(design, solution, cells.block(known))) if known.any() else None
+
+
+def _count(design: Design, constants: dict[str, float], batch: Batch) -> tuple[int, dict[str, Marked]]:
+    cells, unseen = Cells(design, batch), {}
+    new = {name: codes == UNKNOWN for name, codes in cells.codes.items()}
+    new |= {name: cells.numbers(name)[0] != value for name, value in constants.items()}
+    for name, chosen in new.items():
+        if len(at := np.flatnonzero(chosen & cells.usable)):
+            cells_at_fault = [str(batch.data.column(name)[int(position)].as_py()) for position in at[:LISTED_ROWS]]
+            unseen[name] = Marked.of(cells.rows[at], cells_at_fault)
+    return int(cells.usable.sum()), unseen

@@ -1,0 +1,118 @@
+"""Runs the rules on a fit, keeps one finding for each cause, and tells where each one is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from regcheck.core.classes import record
+from regcheck.core.errors import RegcheckError
+from regcheck.core.finding import Finding, plain
+from regcheck.core.states import merge
+from regcheck.model.fit import Fit
+from regcheck.model.rows import Rows
+from regcheck.plugin.rule import RowCheck, Rule
+from regcheck.readers.names import matching
+from regcheck.readers.table import Retyped, Table
+from regcheck.reporters.report import Skipped
+
+
+@record
+class Attempt:
+    """A rule's state, or the crash that took its place. One broken rule must not stop the scan."""
+
+    state: Any = None
+    crash: str | None = None
+
+    def __add__(self, later: Attempt) -> Attempt:
+        if self.crash or later.crash:
+            return Attempt(crash=self.crash or later.crash)
+        return _attempt(merge, self.state, later.state)
+
+
+class Panel:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.skipped: list[Skipped] = []
+        self.errors: list[str] = []
+        self._rules = rules
+
+    def scan_for(self, fit: Fit) -> Callable[[Rows], dict[str, Attempt]]:
+        """The scan of the rules that judge this fit."""
+        return partial(_scan, _scanners((rule for rule in self._rules if fit is fit.stored or not rule.as_stored), fit))
+
+    def judge(self, fit: Fit, states: Mapping[str, Attempt]) -> list[Finding]:
+        if fit is not fit.stored and (late := _scanners((rule for rule in self._rules if rule.as_stored), fit.stored)):
+            states = {**states, **fit.stored.scan(partial(_scan, late))}
+        found = [(rule, finding) for rule in self._rules for finding in self._run(rule, fit, states)]
+        explainers = [(rule, finding) for rule, finding in found if type(rule).explains is not Rule.explains]
+        causes = [
+            (rule, finding)
+            for rule, finding in found
+            if not any(other is not rule and self._explains(other, cause, finding) for other, cause in explainers)
+        ]
+        table = fit.blocks.executor.table
+        findings = [_placed(rule, finding, table) for rule, finding in causes if not _is_ignored(rule, finding, fit)]
+        return sorted(findings, key=lambda f: (-f.severity.level, bool(f.rows), f.rule, sorted(f.columns)))
+
+    def _run(self, rule: Rule, fit: Fit, states: Mapping[str, Attempt]) -> list[Finding]:
+        fit = fit.stored if rule.as_stored else fit
+        scanned = states.get(rule.name, Attempt())
+
+        def judge() -> list[Finding]:
+            if reason := rule.skip_reason(fit):
+                self.skipped.append(Skipped(rule.name, reason))
+                return []
+            state = [scanned.state] if isinstance(rule, RowCheck) else []
+            return [replace(finding, data=plain(finding.data)) for finding in rule.judge(fit, *state)]  # type: ignore[attr-defined]
+
+        return self._value(rule, scanned if scanned.crash else _attempt(judge)) or []
+
+    def _explains(self, rule: Rule, mine: Finding, other: Finding) -> bool:
+        return bool(self._value(rule, _attempt(rule.explains, mine, other)))
+
+    def _value(self, rule: Rule, outcome: Attempt) -> Any:
+        if outcome.crash and (error := f"the check {rule.name} crashed: {outcome.crash}") not in self.errors:
+            self.errors.append(error)
+        return outcome.state
+
+
+def _attempt(function: Callable[..., Any], *arguments: Any) -> Attempt:
+    try:
+        return Attempt(function(*arguments))
+    except (RegcheckError, Retyped):
+        raise  # about the table, not the rule
+    except Exception as error:
+        return Attempt(crash=f"{type(error).__name__}: {error}")
+
+
+def _scanners(rules: Iterable[Rule], fit: Fit) -> dict[str, Attempt]:
+    """By rule, what it does with each block of rows."""
+    ready = [rule for rule in rules if isinstance(rule, RowCheck) and not _attempt(rule.skip_reason, fit).state]
+    scanners = {rule.name: _attempt(rule.scanner, fit) for rule in ready}
+    return {name: scanner for name, scanner in scanners.items() if scanner.state or scanner.crash}
+
+
+def _scan(scanners: Mapping[str, Attempt], rows: Rows) -> dict[str, Attempt]:
+    return {name: scanner if scanner.crash else _attempt(scanner.state, rows) for name, scanner in scanners.items()}
+
+
+def _is_ignored(rule: Rule, finding: Finding, fit: Fit) -> bool:
+    """When the user has named every column at fault. The target is at fault only where it stands alone."""
+    blamed = set(finding.columns) - {fit.design.target} or set(finding.columns)
+    names = [column.name for column in fit.blocks.executor.table.columns]
+    return bool(blamed) and blamed <= {name for pattern in rule.ignore_columns for name in matching(pattern, names)}
+
+
+def _placed(rule: Rule, finding: Finding, table: Table) -> Finding:
+    import hashlib  # it loads OpenSSL, which a table without findings need not wait for
+
+    identity = repr((finding.rule, finding.cause, sorted(finding.columns), finding.identity))
+    return replace(
+        finding,
+        severity=rule.severity or finding.severity,
+        lines=table.lines(finding.rows) if finding.rows else [],
+        labels=table.labels(finding.rows) if finding.rows else [],
+        fingerprint=hashlib.sha256(identity.encode()).hexdigest()[:16],
+    )

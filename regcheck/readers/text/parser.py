@@ -1,0 +1,192 @@
+"""One chunk of delimited text → one batch. Plain numbers never leave Arrow's parser."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from regcheck.readers.arrays import is_null
+from regcheck.readers.kinds.forms import FRACTIONS, MISSING_NUMBER, WORD, Form, Sort, form_of
+from regcheck.readers.kinds.verdicts import Tally, Verdict
+from regcheck.readers.table import Kind
+from regcheck.readers.text.layout import ALIGNED, Layout
+from regcheck.readers.text.records import CR, FOOTER_BYTES, LF, SPACE, BadLine, Chunk, Parsed, quoted_cell
+
+MOST_RETRIES = 3  # columns of a chunk that are demoted to text one by one, before all are
+MOST_NOTES = 20  # lines under a table
+CACHE_BYTES = 2**17
+ZERO, COMMA = b"0,"
+TEXT, WHOLE, REAL = pa.string(), pa.int64(), pa.float64()
+
+
+class Ragged(NamedTuple):
+    record: int
+    fields: int
+
+
+class Parser:
+    """Gives each column as text, or as numbers where the tolerant reading would come to the same."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._delimiter, self._width = layout.delimiter, len(layout.names)
+        self._names = [str(field) for field in range(self._width)]
+        self._types = [TEXT] * self._width
+        self._forms: list[set[Form]] = [set() for _ in layout.names]
+        self._mark: str | None = None  # Arrow takes one for all columns
+
+    def learn(self, field: int, tally: Tally, verdict: Verdict) -> None:
+        forms = self._forms[field]
+        forms.update(form for form in tally.forms if form.sort is not Sort.MISSING)
+        sorts = {form.sort for form in forms}
+        stored = TEXT
+        if verdict.kind is Kind.NUMBER and not verdict.doubt and all(verdict.mark in form.bare_with for form in forms):
+            if sorts <= {Sort.WHOLE}:
+                stored = WHOLE  # so that a later decimal mark is seen, and judged
+            elif sorts & FRACTIONS:
+                self._mark = self._mark or verdict.mark
+                stored = REAL if verdict.mark == self._mark else TEXT
+        self._types[field] = stored
+
+    def parse(self, chunk: Chunk, fields: Sequence[int], as_text: bool = False) -> Parsed:
+        chunk.check()
+        types = {self._names[field]: TEXT if as_text else self._types[field] for field in fields}
+        first_try = None if chunk.is_last and _ends_with_gap(chunk) else self._read(chunk, chunk.data, types)
+        if isinstance(first_try, pa.RecordBatch) and _is_line_for_row(chunk, first_try):
+            return Parsed(first_try, len(first_try))
+        kept = self._data_records(chunk)
+        offsets = chunk.records.lines[kept]
+        if not kept.any():
+            return Parsed(None, chunk.records.line_count)
+        raw = first_try if first_try is not None and kept.all() else self._read(chunk, chunk.only(kept), types)
+        if isinstance(raw, Ragged):
+            fault = f"has {raw.fields} field{'s' * (raw.fields != 1)}, but the header has {self._width}."
+            advice = "Quote cells that hold the delimiter" if raw.fields > self._width else "The row may be cut short"
+            raise BadLine(offsets[raw.record], f"{fault} {advice}, or check --delimiter.")
+        return Parsed(raw, chunk.records.line_count, offsets)
+
+    def _data_records(self, chunk: Chunk) -> NDArray[np.bool_]:
+        """All but empty rows, comments, and notes under the table."""
+        starts, stops, *_ = chunk.records
+        blank = chunk.blank_records()
+        if self._width == 1:  # where an empty line is a missing value
+            return np.logical_or.accumulate(~blank[::-1])[::-1] | (not chunk.is_last)
+        dropped = blank.copy()
+        for at in np.flatnonzero(np.frombuffer(chunk.data, np.uint8)[starts] == ord("#")).tolist():
+            record = chunk.data[starts[at] : stops[at]]
+            dropped[at] = record[1:2] in b" #" and chunk.count_fields(record) != self._width
+        for at in range(len(starts))[::-1][: MOST_NOTES * chunk.is_last]:
+            if blank[at]:
+                dropped[at:] = True
+            elif not _is_note(chunk.data[starts[at] : stops[at]], chunk, self._width):
+                break
+        return ~dropped
+
+    def _read(self, chunk: Chunk, data: bytes, types: dict[str, pa.DataType]) -> pa.RecordBatch | Ragged:
+        if self._delimiter == ALIGNED:
+            data = re.sub(rb'("[^"]*")|(?<![^\r\n]) +| ++(?![^\r\n])|( )+', rb"\1\2", data)
+        elif chunk.quotes.padded:
+            data = quoted_cell(chunk.delimiter).sub(rb'"\2\3', data)
+        if any(stored is WHOLE for stored in types.values()) and _has_leading_zero(data, chunk.delimiter):
+            types = {name: TEXT if stored is WHOLE else stored for name, stored in types.items()}
+        ragged = []
+
+        def note_ragged(row: csv.InvalidRow) -> str:
+            ragged.append(Ragged(row.number - 1, row.actual_columns))
+            return "error"
+
+        retries = 0
+        while True:
+            try:
+                return self._read_as(data, types, note_ragged if retries else None)
+            except pa.ArrowInvalid as error:
+                if ragged:
+                    return ragged[0]
+                retries += 1
+                if retries > MOST_RETRIES + 1:
+                    raise
+                culprit = re.match(r"In CSV column #([0-9]+)", str(error))
+                types = (
+                    types | {culprit[1]: TEXT} if culprit and retries <= MOST_RETRIES else dict.fromkeys(types, TEXT)
+                )
+
+    def _read_as(self, data: bytes, types: dict[str, pa.DataType], on_ragged: object) -> pa.RecordBatch:
+        table = csv.read_csv(
+            pa.BufferReader(data),
+            csv.ReadOptions(column_names=self._names, use_threads=False, block_size=len(data) + 1),
+            csv.ParseOptions(
+                delimiter=self._delimiter[0],
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_ragged,
+            ),
+            csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                null_values=MISSING_NUMBER,
+                decimal_point=self._mark or ".",
+                check_utf8=False,
+            ),
+        )
+        return table.combine_chunks().to_batches()[0]
+
+
+def _is_line_for_row(chunk: Chunk, raw: pa.RecordBatch) -> bool:
+    """Quickly rules out empty rows, and cells of several lines."""
+    maybe_empty = np.ones(len(raw), bool)
+    for place in range(raw.num_columns):
+        maybe_empty &= _maybe_empty(raw.column(place))
+        if not maybe_empty.any():
+            break
+    else:
+        return False
+    if not len(chunk.quotes.opens):
+        return True
+    if CR in chunk.data:
+        return chunk.records.line_count == len(raw)
+    return bool(np.count_nonzero(np.frombuffer(chunk.data, np.uint8)[:-1] == LF) + 1 == len(raw))
+
+
+def _maybe_empty(cells: pa.Array) -> NDArray[np.bool_]:
+    if cells.type != TEXT:
+        return is_null(cells)
+    offsets = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1)
+    firsts = np.frombuffer(cells.buffers()[2] or b" ", np.uint8).take(offsets[:-1], mode="clip")
+    empty: NDArray[np.bool_] = offsets[1:] == offsets[:-1]
+    empty |= (firsts <= SPACE) | (firsts == ord('"'))
+    return empty
+
+
+def _ends_with_gap(chunk: Chunk) -> bool:
+    return any(not line.strip(chunk.filler) for line in chunk.data[-FOOTER_BYTES:].splitlines()[-MOST_NOTES:])
+
+
+def _is_note(record: bytes, chunk: Chunk, width: int) -> bool:
+    """Words in one cell, or a sentence that has delimiters in it but not the fields of a row."""
+    cells = [cell.strip(chunk.filler).decode() for cell in record.split(bytes([chunk.delimiter]))]
+    is_row = chunk.count_fields(record) == width
+    first, *rest = filter(None, cells)
+    is_sentence = " " in first and not is_row and all(form_of(cell).sort not in FRACTIONS for cell in rest)
+    return form_of(first) is WORD and (not rest or is_sentence)
+
+
+def _has_leading_zero(data: bytes, delimiter: int) -> bool:
+    """Whether a cell may be a code such as 007 or 0x1F, which Arrow would read as a number."""
+    text = np.frombuffer(data, np.uint8)
+    for start in range(0, len(text), CACHE_BYTES):
+        part = text[start : start + CACHE_BYTES + 2]
+        before, after = part[:-2], part[2:]
+        found = part[1:-1] == ZERO
+        found &= after >= ZERO
+        if delimiter <= COMMA:  # as are quotes, spaces and line ends, but nothing that is part of a number
+            found &= before <= COMMA
+        else:
+            found &= ((before < COMMA) | (before == delimiter)) & (after != delimiter)
+        if found.any():
+            return True
+    return bool(re.match(rb"0[0-9xX]", data))

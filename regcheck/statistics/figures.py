@@ -1,0 +1,174 @@
+"""The numbers behind the findings, with R's conventions. They describe every used row, faults and all."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from regcheck.algebra import Floats
+from regcheck.algebra.inflation import log_gvif
+from regcheck.algebra.residuals import ResidualSums
+from regcheck.core.finding import plain
+from regcheck.core.options import Options
+from regcheck.executors import Progress
+from regcheck.model.fit import Fit
+from regcheck.model.rows import Rows
+from regcheck.run import with_fit
+from regcheck.statistics.coefficients import INTERCEPT, Coefficients
+from regcheck.statistics.robust import huber_fit
+
+RESOLVED = 1e-6  # of the largest eigenvalue; above it, cross-products keep ten digits
+ByName = dict[str, float | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stats:
+    """An undefined or infinite figure is None, and so is each that needs a target when there is none."""
+
+    rows: int
+    rows_used: int
+    design_columns: int
+    rank: int
+    r2: float | None = None
+    adjusted_r2: float | None = None
+    sigma: float | None = None
+    press: float | None = None
+    coefficients: ByName | None = None
+    standard_errors: ByName | None = None
+    vif: ByName
+    redundant_columns: list[str]
+    condition_number: float | None
+    singular_values: list[float]
+    effective_rank: float | None
+    condition_indices: list[float | None]
+    variance_proportions: dict[str, list[float | None]]
+    breusch_pagan_p: float | None = None
+    reset_p: float | None = None
+    durbin_watson: float | None = None
+    kurtosis: float | None = None
+    ridge: dict[str, Any] | None = None
+    huber: dict[str, Any] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+def table_stats(
+    source: Any, options: Options, *, per_row: BinaryIO | None = None, progress: Progress | None = None
+) -> Stats:
+    return with_fit(source, options, partial(_stats, per_row), progress)
+
+
+def _stats(per_row: BinaryIO | None, fit: Fit) -> Stats:
+    figures = {
+        "rows": fit.rows,
+        "rows_used": fit.summary.count,
+        "design_columns": fit.design.width,
+        "rank": fit.solution.rank,
+    }
+    figures |= _collinearity(fit) | _belsley(fit) | (_regression(fit) if fit.design.target else {})
+    if per_row:
+        from regcheck.statistics.per_row import write_per_row
+
+        write_per_row(fit, per_row)
+    return Stats(**plain(figures))
+
+
+def _regression(fit: Fit) -> dict[str, Any]:
+    solution, coefficients = fit.solution, Coefficients(fit)
+    variance = solution.noise_variance * solution.weight / solution.count
+    figures: dict[str, Any] = {
+        "r2": fit.r2,
+        "adjusted_r2": fit.adjusted_r2,
+        "sigma": math.sqrt(variance) * solution.target_scale,
+        "coefficients": coefficients.of(solution.slopes),
+        "standard_errors": coefficients.standard_errors(),
+    }
+    if solution.residual_df:
+        press, sums = fit.scan(_press_and_sums)
+        figures["press"] = press * solution.weight / solution.count * np.float64(solution.target_scale) ** 2
+        if not solution.is_exact:
+            figures["breusch_pagan_p"], figures["reset_p"] = sums.breusch_pagan(solution).p, sums.reset(solution).p
+            figures["durbin_watson"], figures["kurtosis"] = sums.durbin_watson(), sums.kurtosis(solution)
+    if (penalty := fit.penalty) is not None:
+        shrunk = coefficients.of(fit.ridge.slopes(penalty), all_identified=penalty > 0)
+        figures["ridge"] = {"lambda": penalty, "trace": fit.ridge.trace(penalty), "coefficients": shrunk}
+    if fit.options.huber:
+        huber = huber_fit(fit)
+        figures["huber"] = {"coefficients": coefficients.of(huber.slopes, huber.level), "scale": huber.scale}
+    return figures
+
+
+def _press_and_sums(rows: Rows) -> tuple[float, ResidualSums]:
+    return rows.press, rows.residual_sums
+
+
+def _collinearity(fit: Fit) -> dict[str, Any]:
+    design, solution, centred = fit.design, fit.solution, fit.centred
+    correlation, vif = solution.scaling.total_correlation, {}
+    for term in design.terms:
+        is_defined = len(term.columns) and solution.identified[term.columns].all()
+        if len(term.columns) == 1:
+            vif[term.name] = solution.inverse[term.columns[0], term.columns[0]] if is_defined else None
+        else:
+            vif[term.name] = np.exp(log_gvif(correlation, solution.inverse, term.columns)) if is_defined else None
+    if design.absorbed:
+        is_defined = solution.identified.all()
+        vif[design.absorbed] = (
+            np.exp(log_gvif(correlation, solution.inverse, range(design.features))) if is_defined else None
+        )
+    spectrum = np.pad(centred.spectrum, (0, design.features - len(centred.spectrum)))
+    shares = centred.singular / centred.singular.sum()
+    return {
+        "vif": vif,
+        "redundant_columns": _redundant(fit),
+        "condition_number": centred.condition if len(centred.singular) == design.features else None,
+        "singular_values": spectrum,
+        "effective_rank": np.exp(-shares @ np.log(shares)) if len(shares) else None,  # Roy and Vetterli's
+    }
+
+
+def _redundant(fit: Fit) -> list[str]:
+    """Whole columns of the table where all of one can go, and else single dummies."""
+    design = fit.design
+    dropped = {*np.flatnonzero(~fit.solution.scaling.varies[: design.features]).tolist()}
+    dropped |= {dependency.redundant for dependency in fit.dependencies}
+    names = []
+    for term in design.terms:
+        columns = [design.labels[column] for column in term.columns if column in dropped]
+        names += [term.name] if len(columns) == len(term.columns) else columns
+    return names
+
+
+def _belsley(fit: Fit) -> dict[str, Any]:
+    design, solution = fit.design, fit.solution
+    labels, matrix = design.labels[: design.features], solution.factor
+    if design.intercept and not design.absorbed:
+        offset = (solution.scaling.centre / solution.scaling.scale)[: design.features]
+        labels, matrix = [INTERCEPT, *labels], np.block([[np.ones(1), offset], [np.zeros((len(matrix), 1)), matrix]])
+    largest = abs(matrix).max(axis=0, initial=0)
+    matrix = matrix / np.where(largest > 0, largest, 1)
+    singular, vectors = _decomposed(matrix / np.where(largest > 0, np.linalg.norm(matrix, axis=0), 1))
+    parts = (vectors / singular) ** 2
+    proportions = parts / parts.sum(axis=1, keepdims=True)
+    if missing := len(labels) - len(singular):  # an exact dependency takes all of the variance of its columns
+        proportions[len(labels) - design.features :][~solution.identified] = np.nan
+    proportions = np.pad(proportions, ((0, 0), (0, missing)), constant_values=np.nan)
+    return {
+        "condition_indices": np.pad(singular[:1] / singular, (0, missing), constant_values=np.nan),
+        "variance_proportions": dict(zip(labels, proportions, strict=True)),
+    }
+
+
+def _decomposed(matrix: Floats) -> tuple[Floats, Floats]:
+    """Singular values and right vectors; from the cross-products, at a third of the work, where those suffice."""
+    if len(matrix) == matrix.shape[1] > 100:
+        values, vectors = np.linalg.eigh(matrix.T @ matrix)
+        if values[0] > RESOLVED * values[-1]:
+            return np.sqrt(values[::-1]), vectors[:, ::-1]
+    _, singular, right = np.linalg.svd(matrix, full_matrices=False)
+    return singular, right.T
