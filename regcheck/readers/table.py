@@ -33,6 +33,8 @@ class Column:
     epsilon: float = FLOAT64_EPSILON  # of the float type in which the numbers are stored
     size: int = 1  # of each list in a VECTOR
     stored_as: str = ""  # for OTHER, the type in words: "a struct"
+    labels: tuple[tuple[float, str], ...] = ()  # for NUMBER, the values that the file names: (99.0, "Refused")
+    example: str = ""  # for TEXT that is mostly numbers, a cell that is none
 
 
 @dataclass(frozen=True)
