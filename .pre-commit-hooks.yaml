@@ -8,6 +8,6 @@
   files: |
     (?xi)
       \.(csv|tsv|tab|psv|txt|jsonl|ndjson)(\.(gz|bz2|xz|zst|zip))?$
-    | \.(parquet|parq|pq|feather|arrows?|ipc|xls[xm]|dta)$
+    | \.(parquet|parq|pq|feather|arrows?|ipc|xls[xm]|dta|z?sav|sas7bdat|xpt)$
     | (^|/)[^/]*regcheck[^/]*\.ya?ml$
     | (^|/)[^/]*baseline[^/]*\.json$

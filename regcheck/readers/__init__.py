@@ -26,6 +26,8 @@ def regcheck_readers() -> list[Reader]:
         _built_in("jsonl", "text.jsonl", _packed(".jsonl", ".ndjson")),
         _built_in("xlsx", "workbook", [".xlsx", ".xlsm"]),
         _built_in("stata", "stata", [".dta"]),
+        _built_in("spss", "readstat", [".sav", ".zsav"]),
+        _built_in("sas", "readstat", [".sas7bdat", ".xpt"]),
     ]
 
 

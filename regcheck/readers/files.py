@@ -53,8 +53,10 @@ class File:
             raise RegcheckError("this is a Git LFS pointer, not the data. Run `git lfs pull`.")
 
     @classmethod
-    def at(cls, path: Path) -> "File":
+    def at(cls, path: "Path | File") -> "File":
         """A pipe can be read only once, so it is copied."""
+        if isinstance(path, File):
+            return path
         with reading("a file"):
             if path == STANDARD_INPUT:
                 if sys.stdin is None or sys.stdin.isatty():
