@@ -1,7 +1,6 @@
 """The `regcheck` command. Imports are most of a short run, so each subcommand loads only what it needs."""
 
 import gc
-import io
 import os
 import sys
 
@@ -12,14 +11,29 @@ def main() -> None:
     for library in "OPENBLAS", "MKL":
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")  # the engine has its own threads
     gc.set_threshold(100_000)  # imports make many objects and no garbage
-    bytes(30 * 2**20)  # once it has freed a block this large, glibc reuses smaller ones instead of mapping each anew
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show R²
     try:
+        status = _run()
+    except Exception as error:  # so little memory that the command did not load
+        print(f"regcheck: error: cannot start: {error!r}", file=sys.stderr)
+        status = FAILED
+    gc.freeze()  # spares the collection of every module's objects at exit
+    sys.exit(status)
+
+
+def _run() -> int:
+    from regcheck.cli import process
+
+    process.exit_with(status := FAILED)
+    try:
+        process.tidy_up_when_cancelled()
+        process.prepare_standard_output()
+        bytes(30 * 2**20)  # once it has freed a block this large, glibc reuses smaller ones instead of mapping anew
         from regcheck.cli.commands import regcheck
 
         regcheck(prog_name="regcheck")
     except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
-    finally:
-        gc.freeze()  # spares the collection of every module's objects at exit
+        status = INTERRUPTED
+    except SystemExit as end:
+        status = end.code if isinstance(end.code, int) else FAILED
+    process.exit_with(status)
+    return status

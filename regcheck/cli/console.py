@@ -8,7 +8,9 @@ from contextlib import suppress
 import click
 
 from regcheck.core.errors import RegcheckError
+from regcheck.core.limits import is_out_of_memory
 from regcheck.core.plaintext import plain
+from regcheck.core.urls import without_secrets
 
 DEBUG = "REGCHECK_DEBUG"
 
@@ -22,6 +24,8 @@ def wants_colour() -> bool:
 
 
 def show(text: str) -> None:
+    if sys.stdout is None:
+        raise RegcheckError("standard output is closed.")
     try:
         click.echo(text, nl=False, color=True)
     except OSError:
@@ -31,7 +35,7 @@ def show(text: str) -> None:
 
 def tell(message: str) -> None:
     with suppress(OSError):  # a log that cannot be written must not change the verdict
-        click.echo(f"regcheck: {plain(message)}", err=True)
+        click.echo(f"regcheck: {plain(without_secrets(message))}", err=True)
 
 
 def explained(error: BaseException) -> str:
@@ -40,10 +44,10 @@ def explained(error: BaseException) -> str:
         import traceback
 
         traceback.print_exception(error)
+    if is_out_of_memory(error):
+        return "out of memory."
     if isinstance(error, RegcheckError):
         return str(error)
-    if isinstance(error, MemoryError):
-        return "out of memory."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return f"unexpected {type(error).__name__}: {error}. This is a bug; {DEBUG}=1 shows where."

@@ -3,13 +3,15 @@
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import BinaryIO
 
 from regcheck.cli.folders import real
 from regcheck.cli.jobs import STDIN
 from regcheck.config.project import CONFIG_NAMES
+from regcheck.core import scratch
 from regcheck.core.errors import RegcheckError
+from regcheck.core.urls import is_url, shown
 from regcheck.readers.formats import data_format
 
 STDOUT = "-"
@@ -17,6 +19,8 @@ STDOUT = "-"
 
 def check_output(path: str, inputs: Iterable[str], *, is_table: bool = False) -> None:
     """Refuse a path before any work is done for it."""
+    if is_url(path):
+        raise RegcheckError(f"cannot write to {shown(path)}: an output is a local file. Upload it afterwards.")
     if os.path.isdir(path) or not os.path.basename(path):
         raise RegcheckError(f"cannot write to '{path}': an output needs a file name.")
     if _is_stream(path) and not os.path.isfile(path):
@@ -44,22 +48,19 @@ def replacing(path: str) -> Iterator[BinaryIO]:
             yield stream
         return
     target = real(path)
-    draft = target.with_name(f".regcheck-{os.urandom(6).hex()}.tmp")
     try:
         if not target.parent.exists():
             target.parent.mkdir(parents=True)
-        with open(draft, "xb") as file:
-            if target.exists():
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+        with scratch.passing(str(target.with_name(f".regcheck-{os.urandom(6).hex()}.tmp"))) as draft:
+            with open(draft, "xb") as file:
+                if target.exists():
+                    os.chmod(draft, stat.S_IMODE(target.stat().st_mode))
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, target)
     except OSError as error:
         raise RegcheckError(f"cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def _is_stream(path: str) -> bool:

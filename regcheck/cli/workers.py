@@ -10,6 +10,7 @@ from functools import partial
 
 from regcheck.cli.console import Progress, explained
 from regcheck.cli.jobs import STDIN, Job
+from regcheck.core import scratch
 from regcheck.core.threads import MOST_THREADS, cores
 from regcheck.reporters import Failure
 from regcheck.reporters.report import Report
@@ -84,6 +85,7 @@ def _start_worker() -> None:
     def end_with_parent() -> None:
         if parent := parent_process():
             parent.join()
+            scratch.remove_all()
             os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from regcheck.core.options import Options
+from regcheck.core.urls import is_url
 
 CONFIG_NAMES = (".regcheck.yml", ".regcheck.yaml")
 Layer = Mapping[str, Any]  # the validated options that one place gives
@@ -30,10 +30,9 @@ class Project(NamedTuple):
     def locate(self, path: str) -> str:
         """A path from the config's folder, as seen from the working folder."""
         path = os.path.expanduser(path)
-        if os.path.isabs(path):
+        if os.path.isabs(path) or is_url(path):
             return path
-        whole = os.path.join(os.path.realpath(os.path.dirname(self.path or "")), path)
-        return os.path.relpath(whole) if os.path.splitdrive(whole)[0] == Path.cwd().drive else whole
+        return relative(os.path.join(os.path.realpath(os.path.dirname(self.path or "")), path))
 
     def matches(self, dataset: Dataset) -> list[str]:
         from glob import glob
@@ -55,6 +54,14 @@ class Project(NamedTuple):
                 rules[name] = given if given is False else {**(rules.get(name) or {}), **given}
             merged |= {**layer, "rules": rules}
         return Options(**merged)
+
+
+def relative(path: str | os.PathLike[str], start: str = os.curdir) -> str:
+    """`path` as seen from `start`, or whole where none leads there, as between two drives on Windows."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return os.path.abspath(path)
 
 
 def _ignored_but(ignore: Sequence[str], named: Sequence[str]) -> tuple[str, ...]:

@@ -1,8 +1,10 @@
 """Work on all cores, with results in order and only a few in flight."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -15,6 +17,30 @@ READ_AHEAD = 4  # items; with fewer, the threads run dry while the next ones are
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _OneBlasThread:
+    """BLAS has one limit for the whole process, so the first run to enter sets it and the last to leave restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._runs, self._limit = threading.RLock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._runs and os.environ.get("OPENBLAS_NUM_THREADS") != "1":
+                from threadpoolctl import threadpool_limits
+
+                self._limit.enter_context(threadpool_limits(1, "blas"))
+            self._runs += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._runs -= 1
+            if not self._runs:
+                self._limit.close()
+
+
+one_blas_thread = _OneBlasThread()
 
 
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -18,11 +18,10 @@ from dask.delayed import Delayed
 from distributed import Client, KilledWorker, Security, default_client
 from distributed.comm import CommClosedError, connect
 from distributed.utils import silence_logging_cmgr
-from threadpoolctl import threadpool_limits
 
 from regcheck import __version__
 from regcheck.core.errors import RegcheckError
-from regcheck.core.threads import cores
+from regcheck.core.threads import cores, one_blas_thread
 
 CONNECT_SECONDS = 5
 WORKERLESS_SECONDS = 60  # long enough for a cluster that starts its workers on demand
@@ -50,7 +49,7 @@ class Dispatcher:
             yield from map(pickle.loads, self._remote(tasks) if self._client else self._local(tasks))
 
     def _local(self, tasks: Sequence[Task]) -> Any:
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread:
             return dask.compute(*tasks)
 
     def _remote(self, tasks: Sequence[Task]) -> Iterator[bytes]:

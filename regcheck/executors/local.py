@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
 from regcheck.core.states import merged
-from regcheck.core.threads import ordered_map
+from regcheck.core.threads import one_blas_thread, ordered_map
 from regcheck.executors import Progress, quietly, sliced
 from regcheck.executors.store import Store
 from regcheck.readers.table import Batch, Table
@@ -54,10 +53,8 @@ class Threads:
     def _watched(self, batches: Iterator[Batch], stack: ExitStack) -> Iterator[Batch]:
         for index, batch in enumerate(batches):
             # From the second block on our threads fill the cores, and BLAS's own would fight them.
-            if index == 1 and os.environ.get("OPENBLAS_NUM_THREADS") != "1":
-                from threadpoolctl import threadpool_limits
-
-                stack.enter_context(threadpool_limits(1, "blas"))
+            if index == 1:
+                stack.enter_context(one_blas_thread)
             if self._progress:
                 self._progress(self.passes, batch.first_row - 1 + len(batch.data))
             yield batch

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,6 +9,7 @@ from typing import IO
 
 import pyarrow as pa
 
+from regcheck.core import scratch
 from regcheck.readers.table import Batch
 
 IN_MEMORY = 320 * 2**20  # bytes, with the reader's own buffers
@@ -36,7 +34,7 @@ class Store:
             self._batches.append((batch, 0))
             return
         with suppress(OSError):
-            if self._spills and shutil.disk_usage(_folder()).free > LEFT_FREE:
+            if self._spills and scratch.free_bytes() > LEFT_FREE:
                 self._batches.append((replace(batch, data=None), self._write(batch.data)))
                 return
         self.close()
@@ -59,14 +57,9 @@ class Store:
                 self._file.close()
 
     def _write(self, data: pa.RecordBatch) -> int:
-        self._file = self._file or tempfile.TemporaryFile(dir=_folder())  # noqa: SIM115
+        self._file = self._file or scratch.nameless()
         start = self._file.tell()
         with pa.ipc.new_stream(self._file, data.schema) as writer:
             writer.write_batch(data)
         self._file.flush()
         return self._file.tell() - start
-
-
-def _folder() -> str:
-    """/tmp is often held in memory, and /var/tmp is not."""
-    return "/var/tmp" if "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK) else tempfile.gettempdir()

@@ -1,5 +1,6 @@
 """A file that is read several times: checked once, unpacked on the fly, and watched for changes."""
 
+import errno
 import os
 import shutil
 import stat
@@ -14,12 +15,19 @@ from typing import IO
 
 import pyarrow as pa
 
+from regcheck.core import scratch
+from regcheck.core.classes import lazy
 from regcheck.core.errors import RegcheckError
+from regcheck.core.limits import is_out_of_memory
+from regcheck.core.urls import without_secrets
 from regcheck.readers.limits import check_expansion
 from regcheck.readers.table import Retyped
 
 STANDARD_INPUT = Path("-")
 UNPACKERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+LFS_POINTER_BYTES = 1024  # at most, by its specification
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+CHANGED = "the file changed while it was being read. Run again once it is written."
 
 
 @contextmanager
@@ -29,28 +37,29 @@ def reading(what: str) -> Iterator[None]:
         yield
     except (RegcheckError, Retyped):
         raise
-    except MemoryError as error:
-        raise RegcheckError(f"does not fit in memory as {what}; it may be damaged.") from error
     except Exception as error:
-        if isinstance(error, OSError) and error.errno and error.strerror and error.filename:
-            raise RegcheckError(f"cannot be read: {error.strerror.lower()}.") from error
-        detail = " ".join(str(error).split())[:200].encode("ascii", "replace").decode() or type(error).__name__
-        raise RegcheckError(f"cannot be read as {what}; it may be damaged or cut short ({detail})") from error
+        if is_out_of_memory(error):
+            raise RegcheckError(f"out of memory while reading it as {what}.") from error
+        if isinstance(error, OSError) and error.errno and error.errno != errno.EINVAL:  # as when a bad offset is sought
+            raise RegcheckError(f"cannot be read: {os.strerror(error.errno).lower()}.") from error
+        raise RegcheckError(f"cannot be read as {what}; it may be damaged or cut short ({detail(error)})") from error
+
+
+def detail(error: BaseException) -> str:
+    """A library's own words, short and on one line."""
+    text = without_secrets(" ".join(str(error).split()))
+    return text[:200].encode("ascii", "replace").decode() or type(error).__name__
 
 
 class File:
-    def __init__(self, path: Path) -> None:
-        self.suffix = path.suffix.lower()
+    is_local = True
+
+    def __init__(self, path: Path | str) -> None:
         with reading("a file"):
-            self.path = path.absolute()
+            self._name = os.fspath(path) if os.path.isabs(path) else os.path.join(os.getcwd(), path)
             self._stamp = self._current_stamp()
-            with open(self.path, "rb") as stream:
-                self.start = stream.read(64)
         self.size = self._stamp[0]
-        if not self.size:
-            raise RegcheckError("the file is empty, so it has no rows.")
-        if self.start.startswith(b"version https://git-lfs"):
-            raise RegcheckError("this is a Git LFS pointer, not the data. Run `git lfs pull`.")
+        self._check_content()
 
     @classmethod
     def at(cls, path: "Path | File") -> "File":
@@ -67,19 +76,38 @@ class File:
                     return cls.holding(partial(shutil.copyfileobj, pipe), path.suffix)
         return cls(path)
 
-    @classmethod
-    def holding(cls, write: Callable[[IO[bytes]], object], suffix: str = "") -> "File":
+    @staticmethod
+    def holding(write: Callable[[IO[bytes]], object], suffix: str = "") -> "File":
         """A temporary file that lasts as long as the object."""
-        import tempfile
-
         with ExitStack() as cleanup:
-            descriptor, name = tempfile.mkstemp(suffix, "regcheck-")
-            cleanup.callback(os.unlink, name)
-            with open(descriptor, "wb") as stream:
-                write(stream)
-            file = cls(Path(name))
+            try:
+                name = cleanup.enter_context(scratch.temporary(suffix))
+                with open(name, "wb") as stream:
+                    write(stream)
+            except OSError as error:
+                if error.errno not in NO_ROOM:
+                    raise
+                raise RegcheckError(
+                    f"cannot write a temporary copy in {scratch.folder()}: {os.strerror(error.errno).lower()}. "
+                    "Set TMPDIR to a folder with room."
+                ) from error
+            file = File(name)
             weakref.finalize(file, cleanup.pop_all().close)
         return file
+
+    @property
+    def path(self) -> Path:
+        """On this machine, for a library that takes nothing else."""
+        return Path(self._name)
+
+    @property
+    def suffix(self) -> str:
+        return os.path.splitext(self._name)[1].lower()
+
+    @lazy
+    def start(self) -> bytes:
+        with reading("a file"), self._bytes() as stream:
+            return stream.read(64)
 
     @property
     def is_packed(self) -> bool:
@@ -91,35 +119,49 @@ class File:
         except OSError:
             unchanged = False
         if not unchanged:
-            raise RegcheckError("the file changed while it was being read. Run again once it is written.")
+            raise RegcheckError(CHANGED)
+
+    def for_arrow(self) -> pa.NativeFile:
+        """Not a memory map, which would crash the process if the file were cut meanwhile."""
+        return pa.OSFile(self._name)
 
     @contextmanager
     def open(self) -> Iterator["Unpacked"]:
         with ExitStack() as stack:
             stream: IO[bytes]
-            stream = packed = stack.enter_context(open(self.path, "rb"))
+            stream = packed = stack.enter_context(self._bytes())
             if self.suffix in UNPACKERS:
                 stream = import_module(UNPACKERS[self.suffix]).open(packed)
             elif self.suffix == ".zst":
                 stream = pa.CompressedInputStream(packed, "zstd")
             elif self.suffix == ".zip":
                 stream = _only_member(packed)
-            yield Unpacked(packed, stack.enter_context(stream))
+            yield Unpacked(packed, stack.enter_context(stream), looks_ahead=stream is packed and self.is_local)
 
-    def _current_stamp(self) -> tuple[int, int]:
-        status = os.stat(self.path)
+    def _bytes(self) -> IO[bytes]:
+        return open(self._name, "rb")
+
+    def _check_content(self) -> None:
+        if not self.size:
+            raise RegcheckError("the file is empty, so it has no rows.")
+        if self.size < LFS_POINTER_BYTES and self.start.startswith(b"version https://git-lfs"):
+            raise RegcheckError("this is a Git LFS pointer, not the data. Run `git lfs pull`.")
+
+    def _current_stamp(self) -> tuple[int, object]:
+        """The size, and what any change alters."""
+        status = os.stat(self._name)
         return status.st_size, status.st_mtime_ns
 
 
 class Unpacked:
     """The content of a file, refused as soon as it outgrows the bytes that it came from."""
 
-    def __init__(self, packed: IO[bytes], stream: IO[bytes]) -> None:
-        self._packed, self._stream, self._count = packed, stream, 0
+    def __init__(self, packed: IO[bytes], stream: IO[bytes], looks_ahead: bool) -> None:
+        self._packed, self._stream, self._count, self._looks_ahead = packed, stream, 0, looks_ahead
 
     def read(self, size: int) -> bytes:
         """About this many bytes."""
-        if self._stream is self._packed:
+        if self._looks_ahead:
             # A block that ends with a line is seldom cut and joined again, which would copy it twice.
             self._stream.seek(self._count + size)
             size += len(self._stream.readline(size))
