@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,18 +15,18 @@ from regcheck.core.options import Options
 from regcheck.executors import Progress
 from regcheck.executors.choice import executor_for
 from regcheck.model.first_pass import fit_table
-from regcheck.model.fit import Fit
 from regcheck.model.fitted import Model
+from regcheck.model.opening import with_fit
+from regcheck.model.regression import Regression
 from regcheck.model.split import Split
-from regcheck.pictures import gather_evidence
+from regcheck.pictures.evidence import gather_evidence
+from regcheck.plugin.fit import Fit
 from regcheck.plugin.panel import Panel
 from regcheck.plugin.rule import Rule
 from regcheck.readers.names import matching
 from regcheck.readers.table import settled
-from regcheck.reporters.report import Report
-from regcheck.screen.search import screen, without_gross_faults
-
-Result = TypeVar("Result")
+from regcheck.reporters.report import TableReport
+from regcheck.screen.rounds import screen
 
 
 def lint_table(
@@ -40,21 +39,22 @@ def lint_table(
     rules: Sequence[Rule] | None = None,
     block_rows: int | None = None,
     model: Model | None = None,
-) -> Report:
-    rules = configured_rules(options) if rules is None else rules
+) -> TableReport:
+    chosen = configured_rules(options) if rules is None else rules
+
+    def lint(regression: Regression) -> TableReport:
+        split = Split(training, regression) if training else None
+        return lint_fit(regression.extended(Fit, split=split, model=model), chosen, path, evidence)
+
     with _training(options, progress) as training:
-        return with_fit(source, options, partial(_lint, path, rules, training, model, evidence), progress, block_rows)
+        return with_fit(source, options, lint, progress, block_rows)
 
 
-def _lint(
-    path: str, rules: Sequence[Rule], training: Fit | None, model: Model | None, evidence: bool, stored: Fit
-) -> Report:
-    stored.split, stored.model = Split(training, stored) if training else None, model
+def lint_fit(stored: Fit, rules: Sequence[Rule], path: str, evidence: bool = False) -> TableReport:
     panel = Panel(rules)
-    fit, states = screen(stored, panel.scan_for)
-    findings = panel.judge(fit, states)
-    table = stored.blocks.executor.table
-    return Report(
+    fit, groups, states = screen(stored, panel)
+    findings = panel.judge(fit.extended(Fit, groups=groups), states)
+    return TableReport(
         path=path,
         rows=stored.rows,
         rows_used=stored.summary.count,
@@ -64,25 +64,13 @@ def _lint(
         skipped=panel.skipped,
         errors=panel.errors,
         fail_on=stored.options.fail_on,
-        header_line=table.header_line,
-        evidence=gather_evidence(fit, findings, thorough=evidence),
+        header_line=stored.blocks.executor.table.header_line,
+        evidence=gather_evidence(fit, groups, findings, thorough=evidence),
     )
 
 
-def with_fit(
-    source: Any,
-    options: Options,
-    use: Callable[[Fit], Result],
-    progress: Progress | None = None,
-    block_rows: int | None = None,
-) -> Result:
-    """Fit the table, and call `use` while it can still be read."""
-    with np.errstate(all="ignore"), executor_for(source, options, progress) as executor:
-        return settled(lambda: use(fit_table(executor, options, block_rows)))
-
-
 @contextmanager
-def _training(options: Options, progress: Progress | None) -> Iterator[Fit | None]:
+def _training(options: Options, progress: Progress | None) -> Iterator[Regression | None]:
     if options.against is None:
         yield None
         return
@@ -93,7 +81,13 @@ def _training(options: Options, progress: Progress | None) -> Iterator[Fit | Non
             names = [column.name for column in executor.table.columns]
             own = replace(own, exclude=(*own.exclude, *matching(options.predictions or "", names)))
             with np.errstate(all="ignore"):
-                training = settled(lambda: without_gross_faults(fit_table(executor, own)))
+                training = settled(lambda: _without_gross_faults(fit_table(executor, own).extended(Fit)))
         except RegcheckError as error:
             raise RegcheckError(f"in the training table: {error}") from error
         yield training
+
+
+def _without_gross_faults(stored: Fit) -> Fit:
+    """One wild training row would make every test row look ordinary. The natural extremes stay."""
+    fit, groups, _ = screen(stored, Panel([]))
+    return fit if any(group.verdict.gross for group in groups) else stored

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from importlib import import_module
-from pkgutil import iter_modules
+from pathlib import Path
 
 from regcheck import Rule, hookimpl
 
 
 @hookimpl
 def regcheck_checks() -> Iterator[type[Rule]]:
-    for found in iter_modules(__path__):
-        if not found.name.startswith("_"):
-            module = import_module(f"{__name__}.{found.name}")
-            for value in vars(module).values():
-                if isinstance(value, type) and issubclass(value, Rule) and value.__module__ == module.__name__:
-                    yield value
+    for path in sorted(Path(__file__).parent.glob("*/[!_]*.py")):
+        module = import_module(f"{__name__}.{path.parent.name}.{path.stem}")
+        for value in vars(module).values():
+            if isinstance(value, type) and issubclass(value, Rule) and value.__module__ == module.__name__:
+                yield value

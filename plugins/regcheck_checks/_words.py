@@ -43,10 +43,6 @@ def p_value(p: float) -> str:
     return "p < 1e-15" if p < 1e-15 else f"p = {p:.1g}"
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def listing(items: Iterable[str], most: int = MOST_LISTED, last: str = "and") -> str:
     names = list(items)
     if len(names) > most + 1:

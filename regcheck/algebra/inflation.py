@@ -24,6 +24,10 @@ class Relation:
     slopes: Floats  # standardised
     unexplained: float
 
+    @property
+    def is_short(self) -> bool:
+        return len(self.columns) <= MOST_NAMED
+
 
 class Inflation:
     """For terms, each a list of features, of which only those in `basis` count."""

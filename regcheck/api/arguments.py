@@ -19,14 +19,14 @@ from regcheck.readers import open_table
 from regcheck.readers.memory import column_name
 
 ROLES = ("target", "weights", "predictions")
-LISTS = ("features", "exclude", "categorical")
+LISTS = ("features", "exclude", "categorical", "key")
 
 
 def prepare(table: Any, keywords: Mapping[str, Any], fitted: Any = None) -> tuple[Any, Options, Model | None]:
     """The table is handed on untouched unless arrays or a model add columns to it."""
     given = {key: value for key, value in keywords.items() if value is not None}
     arrays = {key: given.pop(key) for key in ROLES if _is_array(table, given.get(key))}
-    given |= {key: _column(table, given[key]) for key in ROLES if key in given}
+    given |= {key: _column(table, given[key]) for key in (*ROLES, "time", "group") if key in given}
     given |= {key: _columns(table, given[key]) for key in LISTS if key in given}
     training = given.pop("against", None)
     options, model = options_from(given), None

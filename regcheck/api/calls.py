@@ -9,8 +9,9 @@ from typing import Any, Literal, TypedDict, Unpack
 from numpy.typing import ArrayLike
 
 from regcheck.api.arguments import prepare
+from regcheck.api.report import Report
 from regcheck.core.finding import Severity
-from regcheck.reporters.report import Report
+from regcheck.core.urls import shown
 from regcheck.run import lint_table
 from regcheck.statistics.figures import Stats, table_stats
 
@@ -27,6 +28,12 @@ class StatsKeywords(TypedDict, total=False):
     reported_r2: float | str | None  # as text, its digits say how exact it is
     ridge: float | Literal["auto"] | None
     huber: bool
+    formula: str | None
+    family: Literal["gaussian", "binomial", "poisson"]
+    learner: Literal["linear", "trees"]
+    time: Hashable | None
+    group: Hashable | None
+    key: Iterable[Hashable] | None
     against: Any  # the training table, or (X, y)
     encoding: str | None
     delimiter: str | None
@@ -48,9 +55,9 @@ def lint(table: Any, *, model: Any = None, **options: Unpack[LintKeywords]) -> R
     The keywords are the command's options; `.regcheck.yml` is not read. `model` is a fitted scikit-learn
     regressor or statsmodels result to audit. Raises `RegcheckError` where the command would exit with 2.
     """
-    path = os.fspath(table) if isinstance(table, str | os.PathLike) else f"<{type(table).__name__}>"
+    path = shown(os.fspath(table)) if isinstance(table, str | os.PathLike) else f"<{type(table).__name__}>"
     source, settled, facts = prepare(table, options, model)
-    return lint_table(source, settled, path=path, model=facts)
+    return Report(**vars(lint_table(source, settled, path=path, model=facts)))
 
 
 def stats(table: Any, **options: Unpack[StatsKeywords]) -> Stats:

@@ -68,7 +68,8 @@ def lint(
 ) -> int:
     """Lint tables for faults that would harm a regression.
 
-    A PATH is a file, a folder, or - for CSV on standard input. With none, lint the datasets in .regcheck.yml.
+    A PATH is a file, a folder, a glob, an s3://, gs:// or az:// URL, or - for standard input. With none, lint the
+    datasets in .regcheck.yml.
 
     Exit status: 0 if nothing reached --fail-on, 1 if something did, 2 if regcheck could not do its job.
     """

@@ -24,6 +24,12 @@ HELP = {
         "reported_r2": ("NUMBER", "The R² that you report, to audit at the digits given."),
         "ridge": ("NUMBER|auto", "Your ridge penalty (scikit-learn's alpha), or auto to choose one."),
         "huber": ("", "Also fit Huber's robust regression."),
+        "formula": ("TEXT", "The model, as in 'log(y) ~ a * b | firm', in place of --target and --features."),
+        "family": ("gaussian|binomial|poisson", "The distribution of the target. Default: gaussian."),
+        "learner": ("linear|trees", "With trees, what harms only a linear model does not fail. Default: linear."),
+        "time": ("COLUMN", "Orders the rows. Default: the only date column, or else row order."),
+        "group": ("COLUMN", "Who or what a row belongs to: a patient, a firm."),
+        "key": ("LIST", "Columns that must be unique together."),
         "against": ("PATH", "The training table, when this table is a test split."),
     },
     "Reading": {

@@ -13,7 +13,7 @@ from regcheck.core.errors import RegcheckError, suggest
 from regcheck.core.plaintext import counted, listed
 from regcheck.reporters import Failure, Outcome, Reporter, installed_reporters, text
 from regcheck.reporters.baseline import Baseline
-from regcheck.reporters.report import Report
+from regcheck.reporters.report import TableReport
 
 
 def run_lint(
@@ -31,7 +31,9 @@ def run_lint(
     from regcheck.cli.workers import run_jobs
 
     results = run_jobs(jobs, evidence=reporter.evidence)
-    linted = [(result, names) for result, names in zip(results, rule_names, strict=True) if isinstance(result, Report)]
+    linted = [
+        (result, names) for result, names in zip(results, rule_names, strict=True) if isinstance(result, TableReport)
+    ]
     outcome = Outcome([report for report, _ in linted], [result for result in results if isinstance(result, Failure)])
     notes = []
     if baseline is not None:
@@ -72,7 +74,7 @@ def _baseline(plan: Plan, jobs: Sequence[Job], update: bool) -> Baseline | None:
     return Baseline(path, []) if update and not os.path.exists(path) else Baseline.load(path)
 
 
-def _update(baseline: Baseline, linted: Sequence[tuple[Report, set[str]]], *, complete: bool, prune: bool) -> str:
+def _update(baseline: Baseline, linted: Sequence[tuple[TableReport, set[str]]], *, complete: bool, prune: bool) -> str:
     if not complete:
         return f"{baseline.path} is left as it was, because the run had errors."
     baseline.update(linted, prune=prune)

@@ -13,18 +13,18 @@ from regcheck.cli.jobs import STDIN, Job
 from regcheck.core import scratch
 from regcheck.core.threads import MOST_THREADS, cores
 from regcheck.reporters import Failure
-from regcheck.reporters.report import Report
+from regcheck.reporters.report import TableReport
 from regcheck.run import lint_table
 
 SMALL_BYTES = 1_000_000
 JOBS_PER_PROCESS = 4  # fewer do not repay starting one
 
 
-def run_jobs(jobs: Sequence[Job], *, evidence: bool) -> list[Report | Failure]:
+def run_jobs(jobs: Sequence[Job], *, evidence: bool) -> list[TableReport | Failure]:
     """One result for each job, in their order."""
     small = [index for index, job in enumerate(jobs) if _is_small(job)]
     processes = min(cores(), MOST_THREADS, len(small) // JOBS_PER_PROCESS)
-    results: dict[int, Report | Failure] = {}
+    results: dict[int, TableReport | Failure] = {}
     with Progress() as progress:
         # First, because forking is safe only until a large table starts threads.
         if processes > 1 and sys.platform == "linux" and threading.active_count() == 1:
@@ -38,7 +38,7 @@ def run_jobs(jobs: Sequence[Job], *, evidence: bool) -> list[Report | Failure]:
     return [results[index] for index in range(len(jobs))]
 
 
-def _attempt(job: Job, evidence: bool, progress: Callable[[int, int], None] | None = None) -> Report | Failure:
+def _attempt(job: Job, evidence: bool, progress: Callable[[int, int], None] | None = None) -> TableReport | Failure:
     if job.refusal:
         return Failure(job.path, job.refusal)
     try:
@@ -54,7 +54,7 @@ def _is_small(job: Job) -> bool:
     )
 
 
-def _forked(jobs: Sequence[Job], evidence: bool, processes: int) -> Iterator[Report | Failure]:
+def _forked(jobs: Sequence[Job], evidence: bool, processes: int) -> Iterator[TableReport | Failure]:
     """Ends early if the processes cannot start or one dies. The caller runs what is left."""
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import active_children, get_context
@@ -74,7 +74,7 @@ def _forked(jobs: Sequence[Job], evidence: bool, processes: int) -> Iterator[Rep
         return
 
 
-def _attempt_all(jobs: Sequence[Job], evidence: bool) -> list[Report | Failure]:
+def _attempt_all(jobs: Sequence[Job], evidence: bool) -> list[TableReport | Failure]:
     return [_attempt(job, evidence) for job in jobs]
 
 

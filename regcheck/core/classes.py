@@ -1,7 +1,7 @@
 """Quicker stand-ins for two tools of the standard library."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import FrozenInstanceError, dataclass, fields
 from typing import Any, Generic, TypeVar, dataclass_transform
 
 Value = TypeVar("Value")
@@ -9,9 +9,22 @@ Value = TypeVar("Value")
 
 @dataclass_transform(eq_default=False, frozen_default=True)
 def record(cls: type[Value]) -> type[Value]:
-    """A dataclass with only `__init__`, frozen for the type checker. The other methods cost a small run 20 ms."""
+    """A frozen dataclass that compiles one method where `dataclass` compiles four: see docs/performance.md."""
     cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` writes one, slowly
+    cls.__repr__, cls.__setattr__ = _show, _set_once  # type: ignore[method-assign]
     return dataclass(cls, eq=False, repr=False)
+
+
+def _show(self: Any) -> str:
+    return (
+        f"{type(self).__name__}({', '.join(f'{field.name}={getattr(self, field.name)!r}' for field in fields(self))})"
+    )
+
+
+def _set_once(self: Any, name: str, value: Any) -> None:
+    if name in self.__dict__ or name not in self.__dataclass_fields__:
+        raise FrozenInstanceError(f"cannot assign to {name}")
+    self.__dict__[name] = value
 
 
 class lazy(Generic[Value]):

@@ -36,6 +36,17 @@ class Finding:
     lines: list[int] = field(default_factory=list)  # of `rows`, in a text file or a sheet
     labels: Sequence[Hashable] = field(default_factory=list)  # of `rows`, in a DataFrame's index
     fingerprint: str = ""  # set by the host; stays the same when rows are added, removed or reordered
+    pictures: Sequence[Any] | None = field(
+        default=None, compare=False, repr=False
+    )  # None: where its rows lie in the fit
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A rule that could not run. Skipped is not passed."""
+
+    rule: str
+    reason: str
 
 
 def plain(value: Any) -> Any:

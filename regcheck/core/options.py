@@ -21,6 +21,14 @@ class Options:
     reported_r2: str | None = None  # text, because its digits say how exact it is
     ridge: float | Literal["auto"] | None = None
     huber: bool = False
+    formula: str | None = None
+    family: Literal["gaussian", "binomial", "poisson"] = "gaussian"
+    learner: Literal["linear", "trees"] = "linear"
+
+    # The rows
+    time: str | None = None
+    group: str | None = None
+    key: tuple[str, ...] = ()
     against: Any = None  # the training table: a path, or anything else that `regcheck.lint` takes
 
     # Reading

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -9,7 +10,8 @@ import pyarrow as pa
 
 from regcheck.algebra import Floats, Integers, Mask
 from regcheck.core.classes import lazy
-from regcheck.design.layout import Block, Design
+from regcheck.design.block import Block
+from regcheck.design.layout import Design
 from regcheck.design.levels import MISSING
 from regcheck.readers.arrays import is_null, to_numpy
 from regcheck.readers.table import Batch
@@ -21,12 +23,13 @@ class Cells:
     def __init__(self, design: Design, batch: Batch) -> None:
         self.design, data = design, batch.data
         self.rows = np.arange(len(data)) + batch.first_row
-        self.codes = {name: coding.codes(data.column(name)) for name, coding in design.codings.items()}
+        self.codes = {name: coding.codes(data.column(name)) for name, coding in design.categories.items()}
+        self.time = to_numpy(data.column(design.roles.time.name)).astype(float) if design.roles.time else None
         self.weights = to_numpy(data.column(design.roles.weights.name)).astype(float) if design.roles.weights else None
         self._matrix = _to_matrix(data.select([name for name in design.spans if name not in design.codings]))
         self._columns = np.flatnonzero(~design.is_dummy)  # of the design, for each row of the matrix
 
-        faulty = {name: codes == MISSING for name, codes in self.codes.items()}
+        faulty = {name: self.codes[name] == MISSING for name in design.codings}
         suspect = design.sources_of(self._columns[~np.isfinite(self._matrix.dot(np.ones(len(data))))])
         for name in suspect + ([design.roles.weights.name] if design.roles.weights else []):
             faulty[name] = ~np.isfinite(self.numbers(name)).all(axis=0)
@@ -46,13 +49,27 @@ class Cells:
     def used(self) -> Block:
         return self.block(self.usable)
 
+    @lazy
+    def incomplete(self) -> Block | None:
+        """The rows that a missing or infinite cell leaves out, with NaN for it. A weight of zero is meant."""
+        chosen = ~self.usable if self.weights is None else ~self.usable & (self.weights != 0)
+        if not chosen.any():
+            return None
+        block = self.block(chosen)
+        values = np.where(np.isfinite(block.values), block.values, np.nan)
+        for name in self.faulty.keys() & self.design.codings.keys() & self.design.spans.keys():
+            values[np.ix_(self.design.spans[name], self.faulty[name][chosen])] = np.nan
+        return replace(block, values=values)
+
     def block(self, chosen: Mask) -> Block:
         design = self.design
         at: Integers | slice = slice(None) if chosen.all() else np.flatnonzero(chosen)
         rows, weights = self.rows[at], None if self.weights is None else self.weights[at]
         absorbed = self.codes[design.absorbed][at] if design.absorbed else None
+        levels = np.array([codes[at] for codes in self.codes.values()], np.int32) if self.codes else None
+        time = None if self.time is None else self.time[at]
         if isinstance(at, slice) and not design.is_dummy.any():
-            return Block(rows, self._matrix, weights, absorbed)
+            return Block(rows, self._matrix, weights, absorbed, levels, time)
         values = np.empty((len(design.labels), len(rows)))
         for dummies, run in groupby(enumerate(self._columns.tolist()), key=lambda pair: pair[1] - pair[0]):
             start, *others = (row for row, _ in run)
@@ -66,7 +83,7 @@ class Cells:
             span = design.spans.get(name, range(0))
             coded = np.arange(len(coding.levels) - len(span), len(coding.levels))
             np.equal(coded[:, None], self.codes[name][at], out=values[span.start : span.stop])
-        return Block(rows, values, weights, absorbed)
+        return Block(rows, values, weights, absorbed, levels, time)
 
 
 def _to_matrix(numbers: pa.RecordBatch) -> Floats:

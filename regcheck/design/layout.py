@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
 
 from regcheck.algebra import EPSILON, Floats, Integers, Mask
+from regcheck.algebra.summary import Summary
 from regcheck.core.classes import record
 from regcheck.core.errors import RegcheckError
+from regcheck.design.block import Block
 from regcheck.design.levels import Coding
 from regcheck.design.roles import Roles
 from regcheck.readers.table import Kind
@@ -23,40 +25,22 @@ class Term:
     """A number column, one position of a list column, or a category with its dummy columns."""
 
     name: str
-    source: str  # the table's column
+    sources: tuple[str, ...]  # the table's columns that it is made from
     columns: range
     coding: Coding | None = None
 
-
-@record
-class Block:
-    """Rows of the design."""
-
-    numbers: Integers
-    values: Floats  # the features, the target, the predictions; one column of the design in each row
-    weights: Floats | None = None
-    codes: Integers | None = None  # of the absorbed category
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def __getitem__(self, chosen: Mask | Integers) -> Block:
-        at = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
-        weights, codes = (None if part is None else part[at] for part in (self.weights, self.codes))
-        return Block(self.numbers[at], self.values.take(at, axis=1), weights, codes)  # type: ignore[arg-type]
-
-    @staticmethod
-    def joined(blocks: Sequence[Block]) -> Block:
-        if len(blocks) == 1:
-            return blocks[0]
-        parts = zip(*(vars(block).values() for block in blocks), strict=True)
-        return Block(*(None if part[0] is None else np.concatenate(part, axis=-1) for part in parts))  # type: ignore[arg-type]
+    @property
+    def source(self) -> str:
+        return self.sources[0]
 
 
 class Design:
     def __init__(self, roles: Roles, codings: Mapping[str, Coding], intercept: bool) -> None:
         self.roles = roles
         self.codings = {column.name: codings[column.name] for column in roles.features if column.name in codings}
+        self.categories = dict(self.codings)  # and the group, which need be no feature
+        if roles.group:
+            self.categories[roles.group.name] = codings[roles.group.name]
         largest = max(sorted(self.codings), key=lambda name: len(codings[name].levels), default=None)
         self.absorbed = largest if largest and len(codings[largest].levels) > MOST_CODED_LEVELS else None
         self.intercept = intercept or self.absorbed is not None  # absorbed levels span the constant
@@ -73,10 +57,10 @@ class Design:
             if coding:
                 labels = [f"{name}={label}" for label in coding.labels[has_constant:]]  # the first is the reference
                 has_constant = True
-                terms = [Term(name, name, range(start, start + len(labels)), coding)]
+                terms = [Term(name, (name,), range(start, start + len(labels)), coding)]
             else:
                 labels = [f"{name}[{at}]" for at in range(column.size)] if column.kind is Kind.VECTOR else [name]
-                terms = [Term(label, name, range(at, at + 1)) for at, label in enumerate(labels, start)]
+                terms = [Term(label, (name,), range(at, at + 1)) for at, label in enumerate(labels, start)]
             if position < len(roles.features):
                 self.terms += terms
             self.labels += labels
@@ -85,8 +69,9 @@ class Design:
             epsilon += [EPSILON if coding else column.epsilon] * len(labels)
         self.epsilon: Floats = np.array(epsilon)
         self.features = len(self.labels) - len(roles.outcomes)
+        self.target_at = self.features  # the first outcome, where there is a target
         self.target = roles.target.name if roles.target else None
-        self.names = [column.name for column in roles.columns]
+        self.names = list(dict.fromkeys(column.name for column in roles.columns))
         if self.features > MOST_DESIGN_COLUMNS:
             raise RegcheckError(
                 f"the design has {self.features:,} columns, and the limit is {MOST_DESIGN_COLUMNS:,}; "
@@ -101,6 +86,21 @@ class Design:
     @cached_property
     def is_dummy(self) -> Mask:
         return np.array([source in self.codings for source in self.sources], bool)
+
+    @cached_property
+    def by_name(self) -> tuple[list[int], list[int]]:
+        """The number columns but the predictions, and the categories, in an order that the table's does not change."""
+        numbers, names = np.flatnonzero(~self.is_dummy[: self.features + bool(self.target)]), list(self.codings)
+        return sorted(numbers.tolist(), key=self.labels.__getitem__), sorted(range(len(names)), key=names.__getitem__)
+
+    def summary(self, block: Block) -> Summary:
+        """Of at least one row."""
+        levels = len(self.codings[self.absorbed].levels) if self.absorbed else 0
+        return Summary.of(block.values, block.weights, block.codes, levels)
+
+    def levels(self, block: Block, category: str) -> Integers:
+        assert block.levels is not None
+        return np.asarray(block.levels[list(self.categories).index(category)])
 
     def sources_of(self, columns: Iterable[int]) -> list[str]:
         """The table's columns behind these columns of the design, each once."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from regcheck.core.classes import record
 from regcheck.core.errors import RegcheckError, suggest
@@ -31,6 +31,9 @@ class Roles:
     predictions: Column | None
     weights: Column | None
     unused: list[Unused]
+    time: Column | None = None  # orders the rows
+    group: Column | None = None
+    key: tuple[Column, ...] = ()
 
     @property
     def outcomes(self) -> list[Column]:
@@ -39,7 +42,7 @@ class Roles:
     @property
     def columns(self) -> list[Column]:
         """All that a pass reads."""
-        return [*self.features, *self.outcomes, *([self.weights] if self.weights else [])]
+        return [*self.features, *self.outcomes, *filter(None, (self.weights, self.time, self.group))]
 
 
 def assign_roles(columns: Sequence[Column], options: Options) -> Roles:
@@ -60,6 +63,10 @@ def assign_roles(columns: Sequence[Column], options: Options) -> Roles:
     chosen, categorical = (_find_all(getattr(options, key), names, key) for key in ("features", "categorical"))
     excluded = _find_all(options.exclude, names, "exclude")
     named = chosen | categorical
+    time, group = _time(by_name, options.time, excluded), _label(by_name, options.group, "group")
+    key = tuple(filter(None, (_label(by_name, name, "key") for name in options.key)))
+    # A date that orders the rows has its use, but a number that does stays a feature.
+    taken += [c.name for c in (group, time) if c and c.name not in named and (c is group or c.kind is Kind.DATE)]
     features, unused = [], []
     for column in columns:
         if column.name in taken or column.name in excluded or (options.features and column.name not in named):
@@ -69,9 +76,26 @@ def assign_roles(columns: Sequence[Column], options: Options) -> Roles:
         else:
             features.append(column)
     coded = {c.name for c in features if c.kind is Kind.TEXT or (c.name in categorical and c.kind in NUMERIC)}
-    return Roles(
-        features, coded, named, special.get("target"), special.get("predictions"), special.get("weights"), unused
-    )
+    target, predictions, weights = map(special.get, ("target", "predictions", "weights"))
+    return Roles(features, coded, named, target, predictions, weights, unused, time, group, key)
+
+
+def _time(columns: Mapping[str, Column], name: str | None, excluded: set[str]) -> Column | None:
+    if name is None:
+        dates = [column for column in columns.values() if column.kind is Kind.DATE and column.name not in excluded]
+        return dates[0] if len(dates) == 1 else None
+    return columns[_numeric(columns[find_column(name, list(columns), "time")], "time")]
+
+
+def _label(columns: Mapping[str, Column], name: str | None, option: str) -> Column | None:
+    if name is None:
+        return None
+    column = columns[find_column(name, list(columns), option)]
+    if column.kind not in (*NUMERIC, Kind.TEXT):
+        raise RegcheckError(
+            f"--{option} needs a column of text, numbers or dates, but {column.name} holds {_held(column)}"
+        )
+    return column
 
 
 def find_column(name: str, names: Sequence[str], option: str) -> str:
@@ -98,11 +122,13 @@ def _find_all(patterns: Iterable[str], names: Sequence[str], option: str) -> set
 
 def _numeric(column: Column, option: str) -> str:
     if column.kind not in NUMERIC:
-        holds = {Kind.TEXT: "text", Kind.VECTOR: "lists", Kind.INDEX: "the row index"}.get(
-            column.kind, column.stored_as
-        )
-        raise RegcheckError(f"--{option} needs a column of numbers, but {column.name} holds {holds}")
+        wanted = "dates or numbers" if option == "time" else "numbers"
+        raise RegcheckError(f"--{option} needs a column of {wanted}, but {column.name} holds {_held(column)}")
     return column.name
+
+
+def _held(column: Column) -> str:
+    return {Kind.TEXT: "text", Kind.VECTOR: "lists", Kind.INDEX: "the row index"}.get(column.kind, column.stored_as)
 
 
 def _why_unused(column: Column, named: bool) -> Unused | None:

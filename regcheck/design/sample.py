@@ -1,46 +1,105 @@
-"""A fixed sample of the rows. It proposes suspects and draws pictures; counts come from all the rows."""
+"""A sample that depends on what the rows hold, not on where they stand. It proposes; counts come from all rows."""
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from regcheck.algebra import Integers
 from regcheck.core.classes import record
-from regcheck.design.layout import Block
+from regcheck.design.block import Block, numbered
+from regcheck.design.layout import Design
 
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 8192, 1024, 2**20
+HASHED_COLUMNS = 16  # tell the rows of nearly any table apart, at a cost that does not grow with its width
+BUCKET_BITS = 12
+LUMPY = 2.5  # copies of the average row; copies hash alike, so past this the lowest hashes stand for too few rows
+MOST_SORTED = 10_000_000  # rows, at 24 bytes each; of more, only a share can be chosen from
+NO_BAR = 2**64 - 1
 
 
 @record
 class Sample:
-    """The rows whose numbers hash lowest, so that the choice depends on neither batches nor values."""
+    """The rows whose cells hash lowest."""
 
-    pieces: tuple[Block, ...]
-    bar: int = 2**64 - 1  # no row that hashes above it can be in the sample
+    size: int
+    pieces: tuple[tuple[Block, Integers], ...]  # each with its hashes
+    buckets: Integers  # how many of all the rows hash into each
+    bar: int = NO_BAR  # the sample is the rows that hash below it
+
+    @classmethod
+    def of(cls, design: Design, block: Block | None) -> Sample | None:
+        if not block:
+            return None
+        hashes = _hashes(design, block, HASHED_COLUMNS)
+        buckets = np.bincount((hashes >> np.uint64(64 - BUCKET_BITS)).view(np.int64), minlength=2**BUCKET_BITS)
+        return cls(
+            min(MOST_ROWS, max(FEWEST_ROWS, MOST_CELLS // max(1, len(block.values)))), ((block, hashes),), buckets
+        )
 
     def __add__(self, other: Sample) -> Sample:
         bar = min(self.bar, other.bar)
-        joined = Sample(self.pieces + tuple(piece[_hash(piece.numbers) <= bar] for piece in other.pieces), bar)
-        if sum(map(len, joined.pieces)) < 2 * self._size:
-            return joined
-        return Sample((joined.block,), int(_hash(joined.block.numbers).max()))
-
-    @cached_property
-    def block(self) -> Block:
-        pieces = self.pieces
-        if sum(map(len, pieces)) > self._size:
-            hashes = [_hash(piece.numbers) for piece in pieces]
-            bar = np.partition(np.concatenate(hashes), self._size - 1)[self._size - 1]
-            pieces = tuple(piece[hashed <= bar] for piece, hashed in zip(pieces, hashes, strict=True))
-        return Block.joined(pieces)
+        joined = Sample(self.size, self.pieces + other._below(bar), self.buckets + other.buckets, bar)
+        return joined if sum(len(block) for block, _ in joined.pieces) < 2 * self.size else joined._trimmed()
 
     @property
-    def _size(self) -> int:
-        return min(MOST_ROWS, max(FEWEST_ROWS, MOST_CELLS // max(1, len(self.pieces[0].values))))
+    def count(self) -> int:
+        """Of all the rows that it was drawn from."""
+        return int(self.buckets.sum())
+
+    def drawn(self, design: Design, reduce: Callable[[Callable[[Block], Any]], Any]) -> Block:
+        """In row order. A large table of much repeated rows takes two passes, for evenly spaced rows in hash order."""
+        if self.count <= self.size or self.buckets.var() <= LUMPY * self.buckets.mean():
+            return self._trimmed().pieces[0][0]
+        pieces = reduce(partial(_numbered_hashes, design, -(-self.count // MOST_SORTED)))
+        hashes, numbers = map(np.concatenate, zip(*pieces, strict=True))
+        places = (np.arange(self.size) * 2 + 1) * len(hashes) // (2 * self.size)
+        return Block.joined(reduce(partial(numbered, numbers[np.argsort(hashes)[places]])))
+
+    def _trimmed(self) -> Sample:
+        hashes, bar = np.concatenate([own for _, own in self.pieces]), self.bar
+        if len(hashes) > self.size:
+            bar = min(bar, int(np.partition(hashes, self.size)[self.size]))
+        blocks, kept = zip(*self._below(bar), strict=True)
+        return Sample(self.size, ((Block.joined(blocks), np.concatenate(kept)),), self.buckets, bar)
+
+    def _below(self, bar: int) -> tuple[tuple[Block, Integers], ...]:
+        if bar == NO_BAR:
+            return self.pieces
+        return tuple((block[hashes < bar], hashes[hashes < bar]) for block, hashes in self.pieces)
 
 
-def _hash(numbers: Integers) -> Integers:
-    mixed = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return np.asarray((mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93))
+def shuffled(design: Design, block: Block) -> Block:
+    """In an order that the cells decide, so that any run of the rows is as fair a sample as all of them."""
+    hashes = _hashes(design, block)
+    order = np.argsort(hashes)
+    copies = np.arange(len(order)) - np.searchsorted(hashes[order], hashes[order])
+    return block[order[np.argsort(_mixed(hashes[order] + copies.astype(np.uint64)))]]
+
+
+def _numbered_hashes(design: Design, step: int, block: Block) -> list[tuple[Integers, Integers]]:
+    block = block if step == 1 else block[block.numbers % step == 0]
+    return [(_hashes(design, block), block.numbers)]
+
+
+def _hashes(design: Design, block: Block, most: int | None = None) -> Integers:
+    """Of the columns in the order of their names, and in single precision, so that a file's format does not count."""
+    numbers, categories = design.by_name
+    cells = block.values[numbers[:most]].astype(np.float32)
+    if block.levels is not None:
+        cells = np.vstack([cells, block.levels[categories]], dtype=np.float32)
+    cells += 0  # -0.0 is 0.0
+    factors = _mixed(np.arange(1, len(cells) + 1, dtype=np.uint64)) | np.uint64(1)
+    return _mixed(np.einsum("i,ij->j", factors, cells.view(np.uint32)))
+
+
+def _mixed(numbers: Integers) -> Integers:
+    """SplitMix64's finaliser."""
+    mixed = numbers + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        mixed ^= mixed >> np.uint64(shift)
+        mixed *= np.uint64(factor)
+    return np.asarray(mixed)

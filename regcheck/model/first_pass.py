@@ -1,4 +1,4 @@
-"""The first pass: settle the design, summarise the rows, and solve."""
+"""The first pass: settle the design the rows, and solve."""
 
 from __future__ import annotations
 
@@ -7,17 +7,20 @@ from dataclasses import replace
 from functools import partial
 from itertools import compress
 
+import numpy as np
+
 from regcheck.core.errors import RegcheckError
 from regcheck.core.options import Options
-from regcheck.design.blocks import Blocks, block_size, summarise
+from regcheck.design.block import Block
 from regcheck.design.cells import Cells
 from regcheck.design.census import Census
 from regcheck.design.layout import MOST_CODED_LEVELS, Design
 from regcheck.design.levels import Coding, survey
+from regcheck.design.passes import Blocks, block_size
 from regcheck.design.roles import Roles, Unused, assign_roles
-from regcheck.design.sample import Sample
+from regcheck.design.sample import Sample, shuffled
 from regcheck.executors import Executor
-from regcheck.model.fit import Fit
+from regcheck.model.regression import Regression
 from regcheck.readers.table import Batch, Kind
 
 MOST_NAMED_LEVELS = 1_000_000
@@ -25,14 +28,14 @@ EXTREME_WEIGHT = 1e90  # times the square of a large value, it would overflow
 NO_ROWS = "the table has no rows of data"
 
 
-def fit_table(executor: Executor, options: Options, block_rows: int | None = None) -> Fit:
+def fit_table(executor: Executor, options: Options, block_rows: int | None = None) -> Regression:
     roles, codings = _find_levels(executor, assign_roles(executor.table.columns, options))
     return fit_design(executor, options, roles, codings, block_rows)
 
 
 def fit_design(
     executor: Executor, options: Options, roles: Roles, codings: Mapping[str, Coding], block_rows: int | None = None
-) -> Fit:
+) -> Regression:
     """The pass is repeated when it shows a feature to be mostly missing, or a level to have no used row."""
     sparse: dict[str, Census] = {}
     while True:
@@ -45,7 +48,7 @@ def fit_design(
         state = executor.reduce(design.names, partial(_first_pass, design), size)
         if state is None:
             raise RegcheckError(NO_ROWS)
-        census, summary, sample = state
+        census, summary, used, incomplete = state
         if found := {c.name: census for c in roles.features if 2 * census.unusable(c.name) > census.rows}:
             sparse |= found
             roles = replace(roles, features=[column for column in roles.features if column.name not in found])
@@ -54,12 +57,24 @@ def fit_design(
         elif not 1 / EXTREME_WEIGHT < summary.weight / summary.count < EXTREME_WEIGHT:
             raise RegcheckError(f"the weights in {options.weights} are too extreme to add up; scale them to about 1")
         elif not all(tally.counts.all() for tally in census.tallies.values()):
-            codings = {
+            codings = dict(codings) | {
                 name: Coding(tuple(compress(codings[name].levels, t.counts))) for name, t in census.tallies.items()
             }
         else:
-            whole = sample.block if len(sample.block) == summary.count and not block_rows else None
-            return Fit(options, Blocks(executor, design, size, whole), summary, sample.block, census, sparse)
+            blocks = Blocks(executor, design, size)
+            rows = used.drawn(design, blocks.reduce)
+            sample = raw = shuffled(design, rows)
+            if incomplete:
+                others = shuffled(design, incomplete.drawn(design, blocks.reduce_incomplete))
+                raw = shuffled(design, _in_proportion((sample, used.count), (others, incomplete.count)))
+            whole = rows if len(rows) == summary.count and not block_rows else None
+            return Regression(options, replace(blocks, whole=whole), summary, sample, raw, census, sparse)
+
+
+def _in_proportion(*samples: tuple[Block, int]) -> Block:
+    """One fair sample from several, each with the count of rows that it stands for."""
+    share = min(len(block) / count for block, count in samples)
+    return Block.joined([block[np.arange(round(share * count))] for block, count in samples])
 
 
 def _find_levels(executor: Executor, roles: Roles) -> tuple[Roles, dict[str, Coding]]:
@@ -67,10 +82,12 @@ def _find_levels(executor: Executor, roles: Roles) -> tuple[Roles, dict[str, Cod
     limits = {
         name: MOST_NAMED_LEVELS if name in roles.named else MOST_CODED_LEVELS for name in sorted(roles.categorical)
     }
+    if roles.group and roles.group.name not in limits:
+        limits[roles.group.name] = MOST_NAMED_LEVELS
     if not limits:
         return roles, {}
     # Text must be parsed whole for any column, and its batches are kept, so read now what later passes need.
-    names = [column.name for column in roles.columns] if executor.table.is_text else list(limits)
+    names = list(dict.fromkeys(column.name for column in roles.columns)) if executor.table.is_text else list(limits)
     if (state := executor.reduce(names, partial(survey, limits), 2**17)) is None:
         raise RegcheckError(NO_ROWS)
     rows, distinct = state
@@ -78,7 +95,7 @@ def _find_levels(executor: Executor, roles: Roles) -> tuple[Roles, dict[str, Cod
     remedy = "Exclude it, or name it in --categorical to use it."
     for column in roles.features:
         name = column.name
-        if name not in limits:
+        if name not in roles.categorical:
             features.append(column)
         elif (coding := distinct[name].coding()) is None:
             if name in roles.named:
@@ -89,12 +106,17 @@ def _find_levels(executor: Executor, roles: Roles) -> tuple[Roles, dict[str, Cod
         else:
             features.append(column)
             codings[name] = coding
+    if roles.group:
+        if (coding := distinct[roles.group.name].coding()) is None:
+            raise RegcheckError(f"{roles.group.name} has more than {MOST_NAMED_LEVELS:,} levels, which is the limit")
+        codings[roles.group.name] = coding
     return replace(roles, features=features, unused=unused), codings
 
 
 def _first_pass(design: Design, batch: Batch) -> tuple[object, ...]:
     cells = Cells(design, batch)
-    return Census.of(batch, cells), summarise(design, cells.used), Sample((cells.used,))
+    summary = design.summary(cells.used) if cells.used else None
+    return Census.of(batch, cells), summary, Sample.of(design, cells.used), Sample.of(design, cells.incomplete)
 
 
 def _require_features(roles: Roles, sparse: Mapping[str, Census]) -> None:

@@ -9,8 +9,8 @@ from regcheck.algebra import EPSILON, Floats, Integers
 from regcheck.algebra.residuals import ResidualSums
 from regcheck.algebra.solution import Solution
 from regcheck.core.classes import lazy
-from regcheck.core.states import Top
-from regcheck.design.layout import Block, Design
+from regcheck.design.block import Block, Top
+from regcheck.design.layout import Design
 
 WELL_CONDITIONED = 100  # up to here, a leverage from the inverse keeps twelve digits
 
@@ -34,11 +34,8 @@ class Rows:
         return np.asarray(self.block.values[self.design.labels.index(label)])
 
     def levels(self, category: str) -> Integers:
-        """Each row's level of a category, as its place in `design.codings[category].labels`."""
-        if category == self.design.absorbed and self.block.codes is not None:
-            return self.block.codes
-        span, size = self.design.spans[category], len(self.design.codings[category].levels)
-        return np.asarray(np.arange(size - len(span), size) @ self.block.values[span], np.intp)
+        """Each row's level of a category or of the group, as its place in `design.categories[category].labels`."""
+        return self.design.levels(self.block, category)
 
     def top(self, scores: ArrayLike, above: float) -> Top:
         """The rows that score above a limit: their exact count, and the worst of them."""
@@ -104,7 +101,7 @@ class Rows:
 
     @lazy
     def standard_residual(self) -> Floats:
-        return np.asarray(self.standard[self.design.features] - self.standard_fitted)
+        return np.asarray(self.standard[self.design.target_at] - self.standard_fitted)
 
     @lazy
     def residual(self) -> Floats:
@@ -113,7 +110,7 @@ class Rows:
 
     @lazy
     def fitted(self) -> Floats:
-        return np.asarray(self.block.values[self.design.features] - self.residual)
+        return np.asarray(self.block.values[self.design.target_at] - self.residual)
 
     @lazy
     def scaled_residual(self) -> Floats:
@@ -121,19 +118,19 @@ class Rows:
         return np.asarray(self.standard_residual * np.sqrt(self.weights / self.solution.noise_variance))
 
     @lazy
-    def standardized(self) -> Floats:
-        """R's `rstandard`; NaN at leverage 1."""
+    def rstandard(self) -> Floats:
+        """The residual in its own standard errors, as R has it; NaN at leverage 1."""
         return np.where(self.leverage < 1, self.scaled_residual / np.sqrt(1 - self.leverage), np.nan)
 
     @lazy
     def studentized(self) -> Floats:
         """R's `rstudent`."""
         df = self.solution.residual_df
-        return np.asarray(self.standardized * np.sqrt((df - 1 or np.nan) / (df - self.standardized**2).clip(0)))
+        return np.asarray(self.rstandard * np.sqrt((df - 1 or np.nan) / (df - self.rstandard**2).clip(0)))
 
     @lazy
     def cooks_distance(self) -> Floats:
-        return np.asarray(self.standardized**2 * self.leverage / (1 - self.leverage) / self.solution.rank)
+        return np.asarray(self.rstandard**2 * self.leverage / (1 - self.leverage) / self.solution.rank)
 
     @lazy
     def press(self) -> float:
@@ -146,6 +143,6 @@ class Rows:
     def residual_sums(self) -> ResidualSums:
         fitted = self.standard_fitted
         if (means := self.solution.scaling.level_means) is not None:
-            fitted = fitted + means[self.design.features, self.block.codes]
+            fitted = fitted + means[self.design.target_at, self.block.codes]
         features = self.standard[: self.design.features]
         return ResidualSums.of(self.solution, features, fitted, self.scaled_residual, self.weights, self.block.codes)

@@ -15,13 +15,13 @@ from regcheck.design.cells import Cells
 from regcheck.design.census import Marked
 from regcheck.design.layout import Design
 from regcheck.design.levels import UNKNOWN
-from regcheck.model.fit import Fit
+from regcheck.model.regression import Regression
 from regcheck.model.rows import Rows
 from regcheck.readers.table import Batch
 
 
 class Split:
-    def __init__(self, training: Fit, test: Fit) -> None:
+    def __init__(self, training: Regression, test: Regression) -> None:
         self.training = training  # without its gross faults
         self._executor = test.blocks.executor
         columns = {column.name: column for column in self._executor.table.columns}
@@ -69,13 +69,13 @@ class Split:
 
 def _on_rows(design: Design, solution: Solution, function: Callable[[Rows], Any], batch: Batch) -> Any:
     cells = Cells(design, batch)
-    known = np.logical_and.reduce([cells.usable, *(codes != UNKNOWN for codes in cells.codes.values())])
+    known = np.logical_and.reduce([cells.usable, *(cells.codes[name] != UNKNOWN for name in design.codings)])
     return function(Rows(design, solution, cells.block(known))) if known.any() else None
 
 
 def _count(design: Design, constants: dict[str, float], batch: Batch) -> tuple[int, dict[str, Marked]]:
     cells, unseen = Cells(design, batch), {}
-    new = {name: codes == UNKNOWN for name, codes in cells.codes.items()}
+    new = {name: cells.codes[name] == UNKNOWN for name in design.codings}
     new |= {name: cells.numbers(name)[0] != value for name, value in constants.items()}
     for name, chosen in new.items():
         if len(at := np.flatnonzero(chosen & cells.usable)):

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from numpy.typing import ArrayLike
 
 from regcheck.algebra import Floats
+from regcheck.core.classes import record
 
 Tone = str | int  # a severity, "plain" for the background, or a number that tells series apart
 
 
-@dataclass(frozen=True)
+@record
 class Axis:
     title: str
     log: bool = False
@@ -21,7 +21,7 @@ class Axis:
     usual: float = 0  # the size of ordinary values; the axis may compress what lies far past it
 
 
-@dataclass(frozen=True)
+@record
 class Series:
     shape: Literal["cloud", "marks", "steps", "line", "guide"]  # a guide may run off the picture
     x: ArrayLike
@@ -31,7 +31,7 @@ class Series:
     labels: Sequence[str] = ()  # of the first points
 
 
-@dataclass(frozen=True)
+@record
 class Threshold:
     value: float
     name: str = ""
@@ -39,7 +39,7 @@ class Threshold:
     upright: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Plot:
     title: str
     caption: str
@@ -49,7 +49,7 @@ class Plot:
     thresholds: Sequence[Threshold] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Grid:
     """Shares between 0 and 1."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +12,13 @@ from regcheck.core.finding import Finding, Severity
 from regcheck.core.plaintext import counted
 from regcheck.model.rows import Rows
 from regcheck.pictures.charts import Axis, Plot, Series, Threshold
-from regcheck.pictures.points import FARTHEST, MOST_POINTS, Points
+from regcheck.pictures.evidence import Evidence
+from regcheck.pictures.points import FARTHEST, Points
 
 COOK_CONTOURS = (0.5, 1.0)
 MOST_LABELS = 12
 TAIL_POINTS = 150  # of a quantile plot, at each end and in the middle
 MOST_BINS = 14
-FEWEST_PAIRS = 200
 RESIDUAL = "Studentized residual"
 
 
@@ -39,7 +38,8 @@ class Flagged(NamedTuple):
         return cls(finding.severity, tuple(finding.rows), tuple(map(str, names)), noun, finding.row_count)
 
 
-def leverage(points: Points, *flagged: Flagged) -> Plot | None:
+def leverage(evidence: Evidence, *flagged: Flagged) -> Plot | None:
+    points = evidence.points
     solution, hat = points.solution, points.leverage
     if not solution.residual_df or not solution.rank:
         return None
@@ -63,49 +63,32 @@ def leverage(points: Points, *flagged: Flagged) -> Plot | None:
     )
 
 
-def values(points: Points, column: int, flagged: Flagged) -> Plot:
+def values(evidence: Evidence, column: int, flagged: Flagged) -> Plot:
     """One column against the target, or else down the table."""
+    points = evidence.points
     design, cells = points.design, points.block.values
     own, name = _axis(points, column), design.labels[column]
-    if design.target and column != design.features:
-        series, note = _scatter(points, cells[column], cells[design.features], [flagged])
-        target = _axis(points, design.features)
+    if design.target and column != design.target_at:
+        series, note = _scatter(points, cells[column], cells[design.target_at], [flagged])
+        target = _axis(points, design.target_at)
         return Plot(f"{design.target} against {name}", f"The values as stored.{note}", own, target, series)
     series, note = _scatter(points, points.numbers.astype(float), cells[column], [flagged])
     return Plot(f"{name} by row", f"The values as stored.{note}", Axis("Row", counts=True), own, series)
 
 
-def residuals(points: Points, column: int | None = None) -> Plot | None:
+def residuals(evidence: Evidence, column: int | None = None) -> Plot | None:
     """Against a column of the design, or else the fitted values."""
+    points = evidence.points
     if not points.has_residuals:
         return None
     if column is None:
-        return _residuals(points, points.rows.fitted, "fitted", Axis(f"Fitted {points.design.target}"))
+        return residuals_along(points, points.rows.fitted, "fitted", Axis(f"Fitted {points.design.target}"))
     name = points.design.labels[column]
-    return _residuals(points, points.block.values[column], name, Axis(name))
+    return residuals_along(points, points.block.values[column], name, Axis(name))
 
 
-def neighbours(points: Points) -> Plot | None:
-    """Each residual against the one before; or down the table, where the sample holds few rows that are adjacent."""
-    if not points.has_residuals:
-        return None
-    fair, residual = points.fair, points.studentized
-    before = np.flatnonzero(np.diff(points.numbers[fair]) == 1)
-    if len(before) < min(FEWEST_PAIRS, len(fair) / 2):
-        return _residuals(points, points.numbers.astype(float), "row order", Axis("Row", counts=True))
-    before = before[:: -(-len(before) // MOST_POINTS)]
-    caption = "Independent residuals make a round cloud, and correlated ones a slanted one."
-    return Plot(
-        "Each residual against the one before",
-        caption + points.without + points.sampling(len(before) + 1),
-        Axis("Residual of the row before"),
-        Axis(RESIDUAL),
-        [Series("cloud", residual[fair[before]], residual[fair[before + 1]])],
-        [Threshold(0), Threshold(0, upright=True)],
-    )
-
-
-def quantiles(points: Points) -> Plot | None:
+def quantiles(evidence: Evidence) -> Plot | None:
+    points = evidence.points
     if not points.has_residuals:
         return None
     ordered = np.sort(points.studentized[points.fair][points.leverage[points.fair] < 1])
@@ -113,6 +96,8 @@ def quantiles(points: Points) -> Plot | None:
         return None
     tail = np.arange(min(count, TAIL_POINTS))
     ranks = np.unique([*tail, *(count - 1 - tail), *np.linspace(0, count - 1, TAIL_POINTS).astype(int)])
+    from statistics import NormalDist  # slow to import, and few runs draw
+
     quantile = NormalDist().inv_cdf
     normal = np.array([quantile((rank + 0.5) / count) for rank in ranks])
     low, high = np.quantile(ordered, [0.25, 0.75])
@@ -127,9 +112,10 @@ def quantiles(points: Points) -> Plot | None:
     )
 
 
-def against_fit(points: Points, outcome: int) -> Plot:
+def against_fit(evidence: Evidence, outcome: int) -> Plot:
     """Outcome 0 is the target, and 1 the user's predictions, which answer to the fit of every used row."""
-    design, column = points.design, points.design.features + outcome
+    points = evidence.points
+    design, column = points.design, points.design.target_at + outcome
     fitted = (Rows(design, points.stored, points.block) if outcome else points.rows).fitted[points.cloud]
     ends, name = [fitted.min(), fitted.max()], design.labels[column]
     meaning = (
@@ -144,7 +130,8 @@ def against_fit(points: Points, outcome: int) -> Plot:
     )
 
 
-def _residuals(points: Points, x: Floats, against: str, axis: Axis) -> Plot:
+def residuals_along(points: Points, x: Floats, against: str, axis: Axis) -> Plot:
+    """`x` has a value for each of the points."""
     y = points.studentized
     series, caption = [Series("cloud", x[points.cloud], y[points.cloud])], "A sound fit leaves a level band."
     ordered = points.fair[np.argsort(x[points.fair], kind="stable")]

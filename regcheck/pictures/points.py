@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from regcheck.algebra import Floats, Integers, Mask
+from regcheck.algebra.solution import Solution
 from regcheck.core.plaintext import counted
-from regcheck.design.layout import Block
+from regcheck.design.block import Block, Chooser
+from regcheck.design.layout import Design
 from regcheck.model.rows import Rows
-from regcheck.pictures import Evidence
 
 MOST_POINTS = 1_500  # in a cloud; more would only fill it in
 FARTHEST = 1e100  # standard deviations whose squares still add up
@@ -20,14 +22,17 @@ FARTHEST = 1e100  # standard deviations whose squares still add up
 class Points:
     """A row that was set aside is measured as if it alone had joined the rest, so that no group can mask it."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        self.design, self.solution, self.stored = evidence.design, evidence.solution, evidence.stored
-        joined = Block.joined([evidence.sample, *evidence.flagged])
+    def __init__(
+        self, design: Design, solution: Solution, stored: Solution, blocks: Sequence[Block], aside: Sequence[Chooser]
+    ) -> None:
+        """The first block is the sample."""
+        self.design, self.solution, self.stored = design, solution, stored
+        joined = Block.joined(blocks)
         self.numbers, first = np.unique(joined.numbers, return_index=True)
         self.block = joined[first]
-        self.sampled: Mask = first < len(evidence.sample)
+        self.sampled: Mask = first < len(blocks[0])
         self.aside: Mask = np.zeros(len(first), bool)
-        for choose in evidence.aside:
+        for choose in aside:
             self.aside |= choose(self.block)
 
     @cached_property

@@ -9,14 +9,15 @@ from typing import Any
 
 from regcheck.core.classes import record
 from regcheck.core.errors import RegcheckError
-from regcheck.core.finding import Finding, plain
+from regcheck.core.finding import Finding, Skipped, plain
 from regcheck.core.states import merge
-from regcheck.model.fit import Fit
 from regcheck.model.rows import Rows
-from regcheck.plugin.rule import RowCheck, Rule
+from regcheck.plugin.fit import Fit
+from regcheck.plugin.rule import RowCheck, Rule, installed_rules
 from regcheck.readers.names import matching
 from regcheck.readers.table import Retyped, Table
-from regcheck.reporters.report import Skipped
+from regcheck.screen.group import Group
+from regcheck.screen.suspects import Search, Suspects, Verdict
 
 
 @record
@@ -32,25 +33,57 @@ class Attempt:
         return _attempt(merge, self.state, later.state)
 
 
+class Guarded(Search):
+    """A search whose crash is its rule's alone."""
+
+    def __init__(self, search: Search, value: Callable[[Attempt], Any]) -> None:
+        vars(self).update(stage=search.stage)
+        self._search, self._value = search, value
+
+    def scanner(self) -> Callable[[Rows], Any] | None:
+        scanner = self._value(_attempt(self._search.scanner))
+        return partial(_attempt, scanner) if scanner else None
+
+    def suspects(self, state: Attempt | None, natural: Mapping[tuple[str, str], float]) -> list[Suspects]:
+        def propose() -> list[Suspects]:
+            return list(self._search.suspects(state and state.state, natural))
+
+        return self._value(state if state and state.crash else _attempt(propose)) or []
+
+
 class Panel:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.skipped: list[Skipped] = []
         self.errors: list[str] = []
         self._rules = rules
+        on = {rule.name for rule in rules}
+        off = [rule() for rule in installed_rules() if rule.always_searches and rule.name not in on]
+        self._searching = sorted([*rules, *off], key=lambda rule: rule.name)
 
-    def scan_for(self, fit: Fit) -> Callable[[Rows], dict[str, Attempt]]:
+    def searches(self, fit: Fit) -> list[Search]:
+        found = [(rule, self._call(rule, _searches, rule, fit) or []) for rule in self._searching]
+        return [Guarded(search, partial(self._value, rule)) for rule, searches in found for search in searches]
+
+    def verdict(self, group: Group) -> Verdict | None:
+        """The firmest of the rules' verdicts, and of those the one that names the fault."""
+        verdicts = filter(None, (self._call(rule, rule.verdict, group) for rule in self._searching))
+        return max(verdicts, key=lambda verdict: (verdict.clear, bool(verdict.identity)), default=None)
+
+    def scanner(self, fit: Fit) -> Callable[[Rows], dict[str, Attempt]]:
         """The scan of the rules that judge this fit."""
-        return partial(_scan, _scanners((rule for rule in self._rules if fit is fit.stored or not rule.as_stored), fit))
+        return partial(_scan, _scanners((rule for rule in self._rules if not fit.original or not rule.as_stored), fit))
 
     def judge(self, fit: Fit, states: Mapping[str, Attempt]) -> list[Finding]:
-        if fit is not fit.stored and (late := _scanners((rule for rule in self._rules if rule.as_stored), fit.stored)):
+        if fit.original and (late := _scanners((rule for rule in self._rules if rule.as_stored), fit.stored)):
             states = {**states, **fit.stored.scan(partial(_scan, late))}
         found = [(rule, finding) for rule in self._rules for finding in self._run(rule, fit, states)]
         explainers = [(rule, finding) for rule, finding in found if type(rule).explains is not Rule.explains]
         causes = [
             (rule, finding)
             for rule, finding in found
-            if not any(other is not rule and self._explains(other, cause, finding) for other, cause in explainers)
+            if not any(
+                other is not rule and self._call(other, other.explains, cause, finding) for other, cause in explainers
+            )
         ]
         table = fit.blocks.executor.table
         findings = [_placed(rule, finding, table) for rule, finding in causes if not _is_ignored(rule, finding, fit)]
@@ -69,22 +102,26 @@ class Panel:
 
         return self._value(rule, scanned if scanned.crash else _attempt(judge)) or []
 
-    def _explains(self, rule: Rule, mine: Finding, other: Finding) -> bool:
-        return bool(self._value(rule, _attempt(rule.explains, mine, other)))
+    def _call(self, rule: Rule, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self._value(rule, _attempt(function, *arguments))
 
-    def _value(self, rule: Rule, outcome: Attempt) -> Any:
-        if outcome.crash and (error := f"the check {rule.name} crashed: {outcome.crash}") not in self.errors:
+    def _value(self, rule: Rule, attempt: Attempt) -> Any:
+        if attempt.crash and (error := f"the check {rule.name} crashed: {attempt.crash}") not in self.errors:
             self.errors.append(error)
-        return outcome.state
+        return attempt.state
 
 
 def _attempt(function: Callable[..., Any], *arguments: Any) -> Attempt:
     try:
         return Attempt(function(*arguments))
-    except (RegcheckError, Retyped):
-        raise  # about the table, not the rule
+    except (RegcheckError, Retyped, MemoryError):
+        raise  # about the table or the machine, not the rule
     except Exception as error:
         return Attempt(crash=f"{type(error).__name__}: {error}")
+
+
+def _searches(rule: Rule, fit: Fit) -> list[Search]:
+    return list(rule.searches(fit))
 
 
 def _scanners(rules: Iterable[Rule], fit: Fit) -> dict[str, Attempt]:

@@ -10,8 +10,10 @@ from regcheck.core.finding import LISTED_ROWS, Finding, Severity
 from regcheck.core.hooks import collect
 
 if TYPE_CHECKING:
-    from regcheck.model.fit import Fit
     from regcheck.model.rows import Rows
+    from regcheck.plugin.fit import Fit
+    from regcheck.screen.group import Group
+    from regcheck.screen.suspects import Search, Verdict
 
 
 class Rule:
@@ -21,6 +23,7 @@ class Rule:
     needs: ClassVar[tuple[str, ...]] = ()  # options without which the rule is listed as skipped
     needs_spare_rows: ClassVar[bool] = False  # skip it when the fit has no residual degrees of freedom
     as_stored: ClassVar[bool] = False  # judge every used row, not the fit without the rows that stand apart
+    always_searches: ClassVar[bool] = False  # also when it is off, because its faults would mislead the other rules
 
     severity: Severity | None = None  # replaces the severity of the rule's findings
     ignore_columns: tuple[str, ...] = ()  # names and globs
@@ -35,6 +38,14 @@ class Rule:
             return "needs " + " and ".join(f"--{name.replace('_', '-')}" for name in missing)
         if self.needs_spare_rows and not fit.solution.residual_df:
             return "the fit has no residual degrees of freedom"
+        return None
+
+    def searches(self, fit: Fit) -> Iterable[Search]:
+        """Its ways to find rows that stand apart. They are asked for again after any rows are set aside."""
+        return ()
+
+    def verdict(self, group: Group) -> Verdict | None:
+        """What it makes of some suspects, whoever proposed them. They are natural if no rule has a verdict."""
         return None
 
     def explains(self, mine: Finding, other: Finding) -> bool:

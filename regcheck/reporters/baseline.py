@@ -11,12 +11,12 @@ from regcheck.core.errors import RegcheckError
 from regcheck.core.finding import Finding, Severity
 from regcheck.core.plaintext import counted, printable
 from regcheck.reporters import Outcome
-from regcheck.reporters.report import Report
+from regcheck.reporters.report import TableReport
 
 VERSION = 1
 GROWTH = 2  # a finding is new again past this many times its accepted count, and its accepted share of the table
 
-Linted = Sequence[tuple[Report, Collection[str]]]  # each report, with the names of the rules that were on
+Linted = Sequence[tuple[TableReport, Collection[str]]]  # each report, with the names of the rules that were on
 
 
 class Entry(NamedTuple):
@@ -127,7 +127,7 @@ class Baseline:
             entries |= Counter(Entry.of(name, finding, report.rows) for finding in report.findings)
         return list(entries.elements())
 
-    def _name(self, report: Report) -> str:
+    def _name(self, report: TableReport) -> str:
         """The same from any working folder, and wherever the repository is. Data that is a link keeps its own name."""
         path = Path(os.path.abspath(report.path))
         if not path.is_relative_to(self.folder):
@@ -135,7 +135,7 @@ class Baseline:
         return Path(os.path.relpath(path, self.folder)).as_posix()
 
 
-def _new_findings(report: Report, entries: Sequence[Entry]) -> Iterator[Finding]:
+def _new_findings(report: TableReport, entries: Sequence[Entry]) -> Iterator[Finding]:
     unused = list(entries)  # each accepts one finding
     gone = {entry for entry in entries if not any(map(entry.is_same, report.findings))}
     for finding in report.findings:

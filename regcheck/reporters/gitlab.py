@@ -5,7 +5,7 @@ from regcheck.core.plaintext import json_text, printable
 from regcheck.reporters import wording
 from regcheck.reporters.locations import located
 from regcheck.reporters.outcome import Outcome
-from regcheck.reporters.report import Report
+from regcheck.reporters.report import TableReport
 
 SEVERITIES = {Severity.NOTE: "info", Severity.WARNING: "major", Severity.ERROR: "critical"}
 
@@ -13,7 +13,7 @@ SEVERITIES = {Severity.NOTE: "info", Severity.WARNING: "major", Severity.ERROR: 
 def render(outcome: Outcome) -> str:
     # The format has no place for failures, and a table that is left out would show as mended.
     failed = [
-        Report(path, 0, 0, [], None, [Finding("regcheck-failed", Severity.ERROR, message)])
+        TableReport(path, 0, 0, [], None, [Finding("regcheck-failed", Severity.ERROR, message)])
         for path, message in outcome.errors
     ]
     return json_text(

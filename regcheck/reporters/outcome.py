@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from regcheck.reporters.report import Report
+from regcheck.reporters.report import TableReport
 
 
 class Failure(NamedTuple):
@@ -16,7 +16,7 @@ class Failure(NamedTuple):
 class Outcome(NamedTuple):
     """One run of `regcheck lint`."""
 
-    reports: Sequence[Report]  # without the findings that the baseline accepts
+    reports: Sequence[TableReport]  # without the findings that the baseline accepts
     unread: Sequence[Failure] = ()
     accepted: int = 0  # findings that the baseline took out
 

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from regcheck.core.finding import Finding, Severity
 from regcheck.core.plaintext import counted, listed
 from regcheck.reporters.outcome import Outcome
-from regcheck.reporters.report import Report
+from regcheck.reporters.report import TableReport
 
 
-def shape(report: Report) -> str:
+def shape(report: TableReport) -> str:
     rows = counted(report.rows, "row") + (f" ({report.rows_used:,} used)" if report.rows_used != report.rows else "")
     target = "no target" if report.target is None else f"target {report.target}"
     return f"{rows}, {counted(len(report.features), 'feature')}, {target}"
@@ -28,7 +28,7 @@ def in_full(finding: Finding) -> str:
     return " ".join(filter(None, [message, finding.help, places(finding)]))
 
 
-def skipped(report: Report, shown: int = 100) -> str:
+def skipped(report: TableReport, shown: int = 100) -> str:
     """The skipped rules, with each reason once."""
     by_reason = defaultdict(list)
     for skip in report.skipped:

@@ -1,110 +1,68 @@
-"""A proposal that some rows stand apart, and the ways to say which."""
+"""How a rule says that some rows may stand apart, and what it makes of them once they are measured."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from enum import StrEnum
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 
-from regcheck.algebra import Floats, Integers, Mask
-from regcheck.algebra.scaling import Scaling
-from regcheck.algebra.tails import Gap
+from regcheck.algebra import Floats, Mask
 from regcheck.core.classes import record
-from regcheck.design.layout import Block
+from regcheck.design.block import Block
+from regcheck.model.regression import Regression
+from regcheck.model.rows import Rows
 
-DOUBTFUL = 0.02  # the chance below which a gap is worth a closer look
 
+@record
+class Gap:
+    """Between the scores of some rows and those of the rest, in robust standard deviations."""
 
-class Sign(StrEnum):
-    """How the rows showed themselves."""
+    count: float  # rows above it
+    outer: float  # the lowest score above it
+    inner: float  # the highest score beneath it
+    chance: float  # of so wide a gap in a healthy table
 
-    CODE = "code"  # a column holds a value such as -999
-    VALUE = "value"  # far out in one column
-    TINY = "tiny"  # far too near zero, in a positive column
-    STRUCTURE = "structure"  # far from what the other features imply
-    DISTANCE = "distance"  # somewhat far out in several features at once
-    RESIDUAL = "residual"  # far from the fit
-    CLUSTER = "cluster"  # far out together, in some direction
-    TRIMMED = "trimmed"  # far from a fit of the best three quarters of the rows
+    @property
+    def cut(self) -> float:
+        return float(np.sqrt(self.outer) * np.sqrt(self.inner)) if self.inner > 0 else self.outer / 2
 
 
 @record
 class Suspects:
-    sign: Sign
-    column: int | None
-    key: str  # the probe that found them
-    excess: Callable[[Block], Floats]  # above zero for a suspect, and larger for a worse one
-    gap: Gap | None = None
-    significant: bool = False  # the gap is beyond chance, given how many probes were tried
+    sign: str  # how they showed themselves; a rule knows its own suspects by it
+    excess: Callable[[Block], Floats]  # above zero for a suspect, and larger for a worse one; it must pickle
+    column: int | None = None  # of the design
+    probe: str = ""  # tells apart the proposals of one sign
+    gap: Gap | None = None  # None for rows that are known by what they hold, which may be in several groups
+    significant: bool = True  # the gap is beyond chance, given how many probes were tried
 
     def __call__(self, block: Block) -> Mask:
         return self.excess(block) > 0
 
 
 @record
-class Outside:
-    column: int
-    low: float = -np.inf
-    high: float = np.inf
+class Verdict:
+    """Suspects are a fault, or may be one."""
 
-    def __call__(self, block: Block) -> Floats:
-        return np.asarray(np.maximum(self.low - block.values[self.column], block.values[self.column] - self.high))
-
-
-@record
-class Between:
-    column: int
-    low: float
-    high: float
-
-    def __call__(self, block: Block) -> Floats:
-        values = block.values[self.column]
-        return np.asarray((values >= self.low) & (values <= self.high), float)
+    reason: str  # it becomes `data.reason` of the finding
+    clear: bool = True  # or else doubtful, and still a part of the fit that the rules see
+    gross: bool = False  # so plain that even training data is judged without these rows
+    identity: str = ""  # what the fault is, where that is known: a code, a factor
 
 
-@record
-class Beyond:
-    """Far along a direction of the standardised columns."""
+class Search:
+    """One way to look for suspects in one fit."""
 
-    scaling: Scaling
-    direction: Floats
-    cut: float
-    offset: float = 0
-    either_side: bool = False
-    mean_weight: float | None = None  # for a residual, which grows with the root of its weight
+    stage: ClassVar[int] = 50  # the lowest goes first, because a gross fault distorts what the others measure
 
-    def __call__(self, block: Block) -> Floats:
-        along = self.direction @ self.scaling.standardise(block.values, block.codes) - self.offset
-        if self.mean_weight and block.weights is not None:
-            along *= np.sqrt(block.weights / self.mean_weight)
-        return np.asarray((abs(along) if self.either_side else along) - self.cut)
+    def __init__(self, fit: Regression) -> None:
+        self.fit = fit
 
+    def scanner(self) -> Callable[[Rows], Any] | None:
+        """What it needs of every row, as a part of the shared scan."""
+        return None
 
-@record
-class Listed:
-    rows: Integers  # the worst first
-
-    def __call__(self, block: Block) -> Floats:
-        at = np.searchsorted(block.numbers, self.rows).clip(max=len(block) - 1)
-        here = block.numbers[at] == self.rows
-        excess = np.zeros(len(block))
-        excess[at[here]] = np.arange(len(self.rows), 0, -1)[here]
-        return excess
-
-
-@record
-class Either:
-    first: Callable[[Block], Floats]
-    second: Callable[[Block], Floats]
-
-    def __call__(self, block: Block) -> Floats:
-        return np.maximum(self.first(block), self.second(block))
-
-
-def choose_gap(gaps: list[Gap], level: float) -> tuple[Gap, bool] | None:
-    """The starkest gap that is significant at this level, or else the least likely if it is doubtful."""
-    if significant := [gap for gap in gaps if gap.chance < level]:
-        return max(significant, key=lambda gap: gap.count * np.log(gap.outer / max(gap.inner, 1))), True
-    best = min(gaps, key=lambda gap: gap.chance, default=None)
-    return (best, False) if best and best.chance < DOUBTFUL else None
+    def suspects(self, state: Any, natural: Mapping[tuple[str, str], float]) -> Iterable[Suspects]:
+        """`natural` has, by sign and probe, the size of each group that proved natural. Only a smaller one is tried."""
+        raise NotImplementedError

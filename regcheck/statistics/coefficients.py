@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from regcheck.algebra import Floats
-from regcheck.model.fit import Fit
+from regcheck.model.regression import Regression
 
 INTERCEPT = "(intercept)"
 
@@ -15,7 +15,7 @@ INTERCEPT = "(intercept)"
 class Coefficients:
     """Besides the slopes there are the constants: the intercept, and the levels of an absorbed category."""
 
-    def __init__(self, fit: Fit) -> None:
+    def __init__(self, fit: Regression) -> None:
         design, solution, scaling = fit.design, fit.solution, fit.solution.scaling
         self._solution, self._labels = solution, design.labels[: design.features]
         self._constants = [INTERCEPT] * design.intercept

@@ -15,9 +15,9 @@ from regcheck.algebra.residuals import ResidualSums
 from regcheck.core.finding import plain
 from regcheck.core.options import Options
 from regcheck.executors import Progress
-from regcheck.model.fit import Fit
+from regcheck.model.opening import with_fit
+from regcheck.model.regression import Regression
 from regcheck.model.rows import Rows
-from regcheck.run import with_fit
 from regcheck.statistics.coefficients import INTERCEPT, Coefficients
 from regcheck.statistics.robust import huber_fit
 
@@ -63,7 +63,7 @@ def table_stats(
     return with_fit(source, options, partial(_stats, per_row), progress)
 
 
-def _stats(per_row: BinaryIO | None, fit: Fit) -> Stats:
+def _stats(per_row: BinaryIO | None, fit: Regression) -> Stats:
     figures = {
         "rows": fit.rows,
         "rows_used": fit.summary.count,
@@ -78,7 +78,7 @@ def _stats(per_row: BinaryIO | None, fit: Fit) -> Stats:
     return Stats(**plain(figures))
 
 
-def _regression(fit: Fit) -> dict[str, Any]:
+def _regression(fit: Regression) -> dict[str, Any]:
     solution, coefficients = fit.solution, Coefficients(fit)
     variance = solution.noise_variance * solution.weight / solution.count
     figures: dict[str, Any] = {
@@ -107,7 +107,7 @@ def _press_and_sums(rows: Rows) -> tuple[float, ResidualSums]:
     return rows.press, rows.residual_sums
 
 
-def _collinearity(fit: Fit) -> dict[str, Any]:
+def _collinearity(fit: Regression) -> dict[str, Any]:
     design, solution, centred = fit.design, fit.solution, fit.centred
     correlation, vif = solution.scaling.total_correlation, {}
     for term in design.terms:
@@ -132,7 +132,7 @@ def _collinearity(fit: Fit) -> dict[str, Any]:
     }
 
 
-def _redundant(fit: Fit) -> list[str]:
+def _redundant(fit: Regression) -> list[str]:
     """Whole columns of the table where all of one can go, and else single dummies."""
     design = fit.design
     dropped = {*np.flatnonzero(~fit.solution.scaling.varies[: design.features]).tolist()}
@@ -144,7 +144,7 @@ def _redundant(fit: Fit) -> list[str]:
     return names
 
 
-def _belsley(fit: Fit) -> dict[str, Any]:
+def _belsley(fit: Regression) -> dict[str, Any]:
     design, solution = fit.design, fit.solution
     labels, matrix = design.labels[: design.features], solution.factor
     if design.intercept and not design.absorbed:

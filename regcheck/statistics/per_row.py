@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from regcheck.model.fit import Fit
+from regcheck.model.regression import Regression
 from regcheck.model.rows import Rows
 from regcheck.readers.arrays import from_numpy
 
 COLUMNS = ["row", "leverage", "residual", "studentized_residual", "cooks_distance"]
 
 
-def write_per_row(fit: Fit, file: BinaryIO) -> None:
+def write_per_row(fit: Regression, file: BinaryIO) -> None:
     file.write(",".join(COLUMNS).encode() + b"\n")
     for text in fit.stream(_as_csv):
         file.write(text)

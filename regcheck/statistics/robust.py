@@ -11,7 +11,7 @@ import numpy as np
 from regcheck.algebra import EPSILON, Floats, Integers
 from regcheck.algebra.huber import MAD_PER_SIGMA, MOST_STEPS, Estimate, Step, iterate
 from regcheck.core.errors import RegcheckError
-from regcheck.model.fit import Fit
+from regcheck.model.regression import Regression
 from regcheck.model.rows import Rows
 
 ROWS_PER_COLUMN = 20  # with fewer, the sample's fit is a worse start than least squares
@@ -29,7 +29,7 @@ class Huber:
     scale: float  # in the target's units, for a row of weight 1
 
 
-def huber_fit(fit: Fit) -> Huber:
+def huber_fit(fit: Regression) -> Huber:
     solution = fit.solution
     if not solution.residual_df or solution.is_exact:
         raise RegcheckError(COLLAPSED)

@@ -10,7 +10,7 @@ from scipy import stats
 import regcheck
 from regcheck.algebra.distributions import binomial_tail, chi_squared_tail, f_tail
 from regcheck.core.options import Options
-from regcheck.run import with_fit
+from regcheck.model.opening import with_fit
 
 SMALL, LARGE = 60, 9000  # rows: within the sample, and beyond it
 

@@ -44,7 +44,8 @@ def test_too_many_design_columns_are_refused():
 
 def test_dates_and_identifiers_are_left_out_with_a_note_unless_named(healthy):
     table = healthy().assign(day=pd.date_range("2024-01-01", periods=500), id=[f"n{row // 2}" for row in range(500)])
-    assert [found.columns for found in findings(table, "unused-column")] == [["day"], ["id"]]
+    assert [found.columns for found in findings(table, "unused-column")] == [["id"]]  # the only date is the time
+    assert findings(table.assign(due=table.day), "unused-column")[0].columns == ["day", "due"]
     table["y"] += 2 * np.arange(500)
     assert regcheck.stats(table, target="y", features="a,b,c,d,day").coefficients["day"] == pytest.approx(2, abs=0.01)
     assert regcheck.stats(table, target="y", categorical="id").rank == 254

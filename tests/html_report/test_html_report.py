@@ -17,11 +17,9 @@ from click.testing import CliRunner
 
 import regcheck
 from regcheck.cli.commands import regcheck as command
-from regcheck.core.options import Options
-from regcheck.pictures.album import Album
 from regcheck.reporters import Outcome, html
 from regcheck.reporters.html import view
-from regcheck.run import lint_table
+from regcheck.reporters.html.album import Album, chart
 
 HOUSES = Path(__file__).resolve().parents[2] / "examples" / "houses.csv"
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
@@ -61,7 +59,7 @@ def oddly_named():
 
 def charts(report, rule):
     finding = next(finding for finding in report.findings if finding.rule == rule)
-    return [picture.chart() for picture in Album(report.evidence).proving(finding)]
+    return [chart(picture) for picture in Album(report.evidence).proving(finding)]
 
 
 @pytest.fixture
@@ -236,7 +234,7 @@ def test_variance_proportions_and_the_ridge_path_match_their_definitions():
 
 def test_a_report_pickles_without_its_table_and_draws_in_a_notebook():
     frame = changed(table(100_000), x2=([3, 50, 70], -999))
-    pickled = pickle.dumps(lint_table(frame, Options(target="y"), path="frame"))
+    pickled = pickle.dumps(regcheck.lint(frame, target="y"))
     assert len(pickled) < frame.memory_usage().sum() / 5
     with matplotlib.rc_context({"text.usetex": True, "font.size": 30}):
         page = Page(pickle.loads(pickled)._repr_html_())

@@ -7,7 +7,7 @@ from split_tables import alarms
 
 import regcheck
 from regcheck.testing import assert_batch_invariant
-from regcheck_checks.extrapolation import Extrapolation
+from regcheck_checks.changes.extrapolation import Extrapolation
 
 TRAIN, TEST = grouped(600), grouped(200, seed=9)
 

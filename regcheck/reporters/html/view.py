@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from html import escape
 from importlib.resources import files
-from typing import TYPE_CHECKING
 
 from regcheck.core.finding import Finding
 from regcheck.core.plaintext import printable
 from regcheck.reporters import wording
+from regcheck.reporters.html.album import Album, Bound, chart
 from regcheck.reporters.outcome import Outcome
-from regcheck.reporters.report import Report
-
-if TYPE_CHECKING:
-    from regcheck.pictures.album import Picture
+from regcheck.reporters.report import TableReport
 
 PAGE_BYTES = 1_900_000  # pictures are left out to keep the page under this
 MOST_PICTURES = 40
@@ -25,32 +22,32 @@ class Gallery:
     """Draws the pictures of a page, the most telling first, while there is room."""
 
     def __init__(self, outcome: Outcome) -> None:
-        self.proofs: dict[int, list[Picture]] = {}  # by the id of a finding
-        self.overviews: dict[int, list[Picture]] = {}  # by the id of a report
+        self.proofs: dict[int, list[Bound]] = {}  # by the id of a finding
+        self.overviews: dict[int, list[Bound]] = {}  # by the id of a report
         self.is_full = False
         self._outcome = outcome
-        self._drawn: dict[Picture, tuple[str, str]] = {}
-        self._numbers: dict[Picture, int] = {}
+        self._drawn: dict[Bound, tuple[str, str]] = {}
+        self._numbers: dict[Bound, int] = {}
 
     def draw(self, room: int) -> None:
         from regcheck.reporters.html.plots import draw
 
         for serial, picture in enumerate(dict.fromkeys(self._wanted())):
-            if not (chart := picture.chart()):
+            if not (data := chart(picture)):
                 continue
-            drawing = draw(chart, f"f{serial}")
+            drawing = draw(data, f"f{serial}")
             legend = "".join(
                 f'<li><i class="rc-{key.shape}" style="color:{key.colour}"></i>{_text(key.name)}</li>'
                 for key in drawing.legend
             )
-            body = f'{drawing.svg}<ul class="rc-legend">{legend}</ul><p>{_text(chart.caption + drawing.note)}</p>'
+            body = f'{drawing.svg}<ul class="rc-legend">{legend}</ul><p>{_text(data.caption + drawing.note)}</p>'
             room -= len(body.encode("ascii", "xmlcharrefreplace"))
             if room < 0 or len(self._drawn) == MOST_PICTURES:
                 self.is_full = True
                 return
-            self._drawn[picture] = _text(chart.title), body
+            self._drawn[picture] = _text(data.title), body
 
-    def figures(self, pictures: Sequence[Picture]) -> Iterator[str]:
+    def figures(self, pictures: Sequence[Bound]) -> Iterator[str]:
         """Each picture appears once, where it is first asked for."""
         for picture in pictures:
             if picture in self._drawn and picture not in self._numbers:
@@ -58,14 +55,12 @@ class Gallery:
                 title, body = self._drawn[picture]
                 yield f"<figure><figcaption><span>Figure {number}</span> {title}</figcaption>{body}</figure>"
 
-    def references(self, pictures: Sequence[Picture]) -> str:
+    def references(self, pictures: Sequence[Bound]) -> str:
         return " ".join(f"See figure {self._numbers[picture]}." for picture in pictures if picture in self._numbers)
 
-    def _wanted(self) -> Iterator[Picture]:
-        from regcheck.pictures.album import Album
-
+    def _wanted(self) -> Iterator[Bound]:
         reports = self._outcome.reports
-        ranked: list[tuple[int, int, Picture]] = []
+        ranked: list[tuple[int, int, Bound]] = []
         for report in reports:
             if not report.evidence:
                 continue
@@ -110,7 +105,7 @@ def _page(outcome: Outcome, gallery: Gallery, remark: str) -> Iterator[str]:
     yield "</div>"
 
 
-def _table(report: Report, gallery: Gallery) -> Iterator[str]:
+def _table(report: TableReport, gallery: Gallery) -> Iterator[str]:
     yield f'<section><h2>{_text(report.path)}</h2><p class="rc-aside">{_text(wording.shape(report))}</p>'
     for finding in report.findings:
         yield _finding(finding, gallery)

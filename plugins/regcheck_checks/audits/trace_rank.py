@@ -1,0 +1,177 @@
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from regcheck import Check, Finding, Fit, Model
+from regcheck.pictures import (
+    Evidence,
+    Picture,
+    Plot,
+    Series,
+    Threshold,
+    singular_values,
+    spectrum,
+)
+from regcheck_checks._words import listing, number, r_squared
+from regcheck_checks.audits._audit import Audit, least_squares_model, own_model, reads_every_feature
+from regcheck_checks.audits._solvers import HIGHEST_CUTOFF, Replay, Stored, cutoffs
+
+Solver = Literal["scikit-learn", "numpy", "statsmodels", "inverse", "inverse-float32"]
+NAMES = {
+    "scikit-learn": "scikit-learn's LinearRegression",
+    "numpy": "numpy.linalg.lstsq",
+    "statsmodels": "statsmodels' OLS",
+    "inverse": "the textbook inverse of XᵀX",
+    "inverse-float32": "the textbook inverse of XᵀX in float32",
+}
+STANDARDISE, ORTHOGONALISE = "Standardise the columns.", "Drop or orthogonalise these columns."
+
+
+class TraceRank(Check):
+    """A common solver would fit this table with a hat matrix whose trace is not the rank.
+
+    The rule replays each of `solvers` on the table as it is stored, without importing them:
+
+    - `scikit-learn`: `LinearRegression` centres, does not scale, and drops singular values below 1e-6 of the largest.
+    - `numpy`: `lstsq` drops them below ε·max(n, p).
+    - `statsmodels`: `OLS` drops them below 1e-15.
+    - `inverse` and `inverse-float32`: X(XᵀX)⁻¹Xᵀ drifts instead. Its figures are an order of magnitude, because
+      they depend on how each sum rounds.
+
+    The finding is a warning when R² falls by `min-r2-loss`, and else a note. Set `standardised` if you scale the
+    columns before fitting. This is the one rule whose verdict depends on units. With a Python `model=`, no
+    solver is replayed: the rule compares the rank that the model itself states.
+
+    **Why it matters.** The solver gives no warning. It returns a worse model, in which columns with small units
+    have coefficients near zero.
+
+    **Example.** `scikit-learn's LinearRegression would ignore year and lifeExp`
+
+    **Fix.** Standardise the columns, for example with `StandardScaler`.
+    """
+
+    name = "trace-rank"
+    as_stored = True
+    needs_spare_rows = True
+    solvers: tuple[Solver, ...] = ("scikit-learn", "numpy", "statsmodels")
+    standardised: bool = False
+    min_r2_loss: float = 0.01
+
+    def skip_reason(self, fit: Fit) -> str | None:
+        if fit.options.ridge not in (None, 0):
+            return "a ridge solver drops no direction"
+        if fit.model and not _states_rank(fit):
+            return f"{fit.model.name} states no rank for these columns, and other solvers are not its concern"
+        if fit.design.absorbed:
+            return f"{fit.design.absorbed} is absorbed, and these solvers would need its dummy columns"
+        return super().skip_reason(fit)
+
+    def judge(self, fit: Fit) -> Iterator[Finding]:
+        if fit.model:
+            yield from self._audit(fit, fit.model)
+            return
+        stored = Stored(fit.solution, self.standardised)
+        replays = {solver: replay for solver in self.solvers if (replay := _replay(fit, solver, stored))}
+        if not replays:
+            return
+        solver = max(replays, key=lambda name: round(replays[name].loss, 9))
+        verb = "ignore" if replays[solver].whole else "lose a direction of"
+        verb = "lose its accuracy on" if solver.startswith("inverse") else verb
+        others = listing(NAMES[name] for name in replays if name != solver)
+        remedy = ORTHOGONALISE if _replay(fit, solver, Stored(fit.solution, standardised=True)) else STANDARDISE
+        remedy = f"The same goes for {others}. {remedy}" if others else remedy
+        yield self._report(fit, f"{NAMES[solver]} would {verb}", remedy, solver, replays)
+
+    def explains(self, mine: Finding, other: Finding) -> bool:
+        """A model that fits rounding noise is no projection, and its R² shows it."""
+        return mine.cause == "excess" and other.rule == "residual-orthogonality" and other.cause == "unknown"
+
+    def _audit(self, fit: Fit, model: Model) -> Iterator[Finding]:
+        lost, is_own = fit.solution.rank - (model.rank or 0), own_model(fit) is not None
+        stored = Stored(fit.solution, model.standardised)
+        if lost < 0 and is_own:
+            yield self.finding(
+                "warning",
+                f"{model.name} counts a rank of {model.rank} where the table has {fit.solution.rank}",
+                "It fits rounding noise as a feature, so its coefficients and degrees of freedom are wrong. "
+                "Drop the redundant columns.",
+                columns=fit.design.sources_of(np.flatnonzero(~fit.solution.identified)),
+                cause="excess",
+                data={"rank": fit.solution.rank, "solvers": {model.name: {"trace": model.rank, "r2_loss": None}}},
+                pictures=[Picture(spectrum)],
+            )
+        # On other rows, a lower rank may be the training data's own.
+        elif (is_own or stored.truncated(HIGHEST_CUTOFF, model.centres)) and (
+            replay := stored.without(lost, model.centres)
+        ):
+            if is_own:
+                audit = Audit(fit)
+                replay = replace(replay, loss=(fit.r2 - audit.r2(audit.predicted)) * fit.total)
+            claim = f"{model.name} {'ignores' if replay.whole else 'loses a direction of'}"
+            remedy = ORTHOGONALISE if model.standardised else STANDARDISE
+            yield self._report(fit, claim, remedy, model.name, {model.name: replay})
+
+    def _report(self, fit: Fit, claim: str, remedy: str, worst: str, replays: Mapping[Any, Replay]) -> Finding:
+        losses = {name: replay.loss / fit.total if fit.design.target else np.nan for name, replay in replays.items()}
+        columns, loss = fit.design.sources_of(replays[worst].lost), losses[worst]
+        effect = f"Its hat matrix has trace {number(replays[worst].trace, 4)} where the rank is {fit.solution.rank}"
+        if loss >= 0.005:
+            effect += f", so R² falls from {r_squared(fit.r2)} to {r_squared(fit.r2 - loss)}"
+        elif loss < 0.005:
+            effect += ", which costs almost no R²"
+        solvers = {name: {"trace": replay.trace, "r2_loss": losses[name]} for name, replay in replays.items()}
+        traces = tuple((name, replay.trace) for name, replay in replays.items())
+        standardised = fit.model.standardised if fit.model else self.standardised
+        return self.finding(
+            "warning" if loss >= self.min_r2_loss else "note",
+            f"{claim} {listing(columns)}",
+            f"{effect}. {remedy}",
+            columns=columns,
+            data={"rank": fit.solution.rank, "solvers": solvers},
+            pictures=[Picture(_cutoffs, (traces, standardised, bool(fit.model and fit.model.centres)))],
+        )
+
+
+def _states_rank(fit: Fit) -> bool:
+    model = least_squares_model(fit)
+    return model is not None and model.rank is not None and reads_every_feature(model, fit)
+
+
+def _replay(fit: Fit, solver: Solver, stored: Stored) -> Replay | None:
+    if cutoff := cutoffs(fit.summary.count, fit.design.width).get(solver):
+        return stored.truncated(cutoff, centres=solver == "scikit-learn")
+    basis = fit.basis
+    return stored.inverted(np.float64 if solver == "inverse" else np.float32, basis)
+
+
+def _cutoffs(
+    evidence: Evidence, traces: Sequence[tuple[str, float]], standardised: bool, model_centres: bool
+) -> Plot | None:
+    """Some solvers centre the table and some do not, so each kind has a spectrum of its own."""
+    solution, design = evidence.stored, evidence.design
+    limits = cutoffs(solution.count, design.width)
+
+    def centres(solver: str) -> bool:
+        return not design.intercept or (solver == "scikit-learn" if solver in limits else model_centres)
+
+    # A textbook inverse drifts, and has no cut-off.
+    lost = {name: solution.rank - int(trace) for name, trace in traces if not name.startswith("inverse")}
+    if max(lost.values(), default=0) <= 0:
+        return spectrum(evidence)
+    series, thresholds = [], []
+    for tone, centred in enumerate(sorted(set(map(centres, lost)), reverse=True)):
+        values = Stored(solution, standardised).decomposed(centred)[1]
+        places, shares = np.arange(1, len(values) + 1), values / values[0]
+        dropped = slice(-max(count for solver, count in lost.items() if centres(solver) == centred), None)
+        name = "Features" if not design.intercept else "Centred features" if centred else "With a column of ones"
+        series += [
+            Series("steps", places, shares, tone, name),
+            Series("marks", places[dropped], shares[dropped], "error", "Dropped"),
+        ]
+        own = [solver for solver in limits if centres(solver) == centred and lost.keys() <= limits.keys()]
+        thresholds += [Threshold(limits[solver], f"{solver} cut-off", tone) for solver in own]
+    units = "after standardising" if standardised else "in the table's own units"
+    caption = f"Of the design {units}. The solver drops each direction below its cut-off."
+    return singular_values("Singular values as the solver sees them", caption, series, thresholds)

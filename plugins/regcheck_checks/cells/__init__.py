@@ -1,0 +1,1 @@
+"""Cells that do not mean what they say."""

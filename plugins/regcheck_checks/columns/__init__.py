@@ -1,0 +1,1 @@
+"""How the columns relate to each other and to the target."""

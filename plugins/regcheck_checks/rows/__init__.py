@@ -1,0 +1,1 @@
+"""Rows that stand apart, or should not be there."""

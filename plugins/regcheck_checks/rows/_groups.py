@@ -1,0 +1,100 @@
+"""What the rules about rows share: the signs that they know, and one group for each cause."""
+
+from dataclasses import replace
+from enum import StrEnum
+
+import numpy as np
+
+from regcheck import Fit, Group, Top
+from regcheck_checks.rows._choosers import Either, Listed
+
+FEW = 3  # rows; more than this can be a kind of their own
+VERY_FAR = 30  # robust standard deviations
+OFF_THE_FIT = 5  # standard errors
+FAR_OUTSIDE, FAR_INSIDE = 4, 8  # standard deviations that blame a column: outside the others' range, and within it
+MOST_BLAMED, BLAMED_SHARE = 5, 0.4  # columns of a broken relation, and the least part of the worst one's break
+MISFIT_CHANCE, MISFIT_CHANCE_OFF_THE_FIT = 1e-4, 1e-2
+NOTICEABLE = 0.1  # of σ; a smaller move of the fit matters in no table
+DISTINCT = 3  # standard errors, and the ratio between two parts of a group, that part it in two
+STRAY_SHARE = 0.2  # a smaller part is the column's own tail, caught up in the cut
+
+
+class Sign(StrEnum):
+    """How the rows showed themselves."""
+
+    CODE = "code"  # a column holds a value such as -999
+    VALUE = "value"  # far out in one column
+    TINY = "tiny"  # far too near zero, in a positive column
+    STRUCTURE = "structure"  # far from what the other features imply
+    DISTANCE = "distance"  # somewhat far out in several features at once
+    RESIDUAL = "residual"  # far from the fit
+    CLUSTER = "cluster"  # far out together, in some direction
+    TRIMMED = "trimmed"  # far from a fit of the best three quarters of the rows
+
+
+def apart(fit: Fit) -> list[Group]:
+    """Joins what several rounds peeled off one column, and parts what is plainly two."""
+    joined: dict[tuple[int, str], Group] = {}
+    known = [group for group in fit.groups if group.sign in list(Sign)]
+    for group in (group for group in known if group.verdict.clear):
+        key = blamed(group)[0], group.verdict.identity
+        joined[key] = _joined(joined[key], group) if key in joined else group
+    return [part for group in joined.values() for part in parted(group)] + [g for g in known if not g.verdict.clear]
+
+
+def blamed(group: Group) -> list[int]:
+    """The columns of the design that put the rows where they are, the most telling first."""
+    design, found = group.rest.design, group.suspects.column
+    if group.sign in (Sign.CODE, Sign.TINY):
+        return [found or 0]
+    rows, summary, features = group.typical, group.rest.summary, design.features
+    size = features + (design.target is not None)
+    values = rows.block.values[:size]
+    distance = np.median(abs(values - summary.centre[:size, None]), axis=1) / summary.spread[:size]
+    outside = np.mean((values < summary.low[:size, None]) | (values > summary.high[:size, None]), axis=1) > 0.5
+    far = (distance > np.where(outside, FAR_OUTSIDE, FAR_INSIDE)) & ~design.is_dummy[:size] & np.isfinite(distance)
+    columns = sorted(np.flatnonzero(far).tolist(), key=lambda at: -distance[at])
+    columns = columns if found is None else [found, *columns]
+    if group.sign in (Sign.STRUCTURE, Sign.DISTANCE) and not far[:features].any():
+        broken = np.nan_to_num(np.mean(rows.partial**2, axis=1) / group.after.vif) * ~design.is_dummy[:features]
+        columns = [at for at in np.argsort(-broken)[:MOST_BLAMED].tolist() if broken[at] >= BLAMED_SHARE * broken.max()]
+    return list(dict.fromkeys(columns)) or list(range(features, size))
+
+
+def is_remote(group: Group) -> bool:
+    return (gap := group.suspects.gap) is not None and gap.outer >= max(VERY_FAR, DISTINCT * gap.inner)
+
+
+def is_on_the_fit(group: Group) -> bool:
+    """A far cluster can bend the fit at little cost, so Chow's test alone would be slow to condemn it."""
+    is_off = group.rest.design.target and group.offset > OFF_THE_FIT
+    return group.misfit[1] > (MISFIT_CHANCE_OFF_THE_FIT if is_off else MISFIT_CHANCE)
+
+
+def moves_the_fit(group: Group) -> bool:
+    """By a Cook's distance of 1 for the group, and by enough to matter in a large table."""
+    return bool(group.shift >= max(NOTICEABLE, np.sqrt(group.after.rank / group.after.count)))
+
+
+def parted(group: Group) -> list[Group]:
+    """The rows that lie off the fit and those that are only far out, where the two are plainly different."""
+    if group.sign not in (Sign.VALUE, Sign.STRUCTURE) or group.count > len(group.top.rows) or group.verdict.identity:
+        return [group]
+    if not group.rest.design.target:
+        return [group]
+    off, size = abs(group.surprise) > DISTINCT, abs(group.rows.scaled_residual)
+    if off.sum() <= FEW or off.all() or size[off].min() < DISTINCT * size[~off].max():
+        return [group]
+    parts = []
+    for chosen in off, ~off:
+        top = Top(int(chosen.sum()), group.top.scores[chosen], group.top.block[chosen])
+        verdict = replace(group.verdict, clear=bool(chosen is off or chosen.mean() >= STRAY_SHARE))
+        suspects, summary = replace(group.suspects, excess=Listed(top.rows)), group.rest.design.summary(top.block)
+        parts.append(replace(group, suspects=suspects, summary=summary, top=top, verdict=verdict))
+    return parts
+
+
+def _joined(first: Group, later: Group) -> Group:
+    suspects = replace(first.suspects, excess=Either(first.suspects.excess, later.suspects.excess))
+    top = replace(later.top, scores=later.top.scores - later.top.scores[0] + first.top.scores[-1])
+    return replace(first, suspects=suspects, summary=first.summary + later.summary, top=first.top + top)

@@ -1,0 +1,189 @@
+"""Searches that give every row some scores, and look for a gap in the upper tail of each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, partial
+from typing import ClassVar
+
+import numpy as np
+
+from regcheck import Block, Floats, Integers, Regression, Rows, Search, Suspects, record, robust_scale
+from regcheck_checks.rows._choosers import Listed, Outside
+from regcheck_checks.rows._groups import Sign
+from regcheck_checks.rows._tails import FAR, Tail, choose_gap
+
+FALSE_ALARMS = 2e-4  # allowed to each kind of probe, for a table
+KEPT = 320  # exact scores for each probe
+BOTH_SIDES_BELOW = 100  # rows; so few cannot show the two tails of a column apart
+WILD = 30  # the ratio across a gap that the sample alone can vouch for
+LARGEST_SHARE = 0.45  # of the rows; with more, it is not clear which side of the gap is the table
+FEWEST_SPARE_ROWS = 3  # with fewer, residuals have no scale
+Natural = Mapping[tuple[str, str], float]
+Scorer = Callable[[Rows], Floats]  # a matrix, with a probe in each row
+
+
+@record
+class Peaks:
+    """The highest scores of each probe, over all the rows."""
+
+    probes: Integers
+    scores: Floats
+    rows: Integers
+    room: int
+
+    def __add__(self, other: Peaks) -> Peaks:
+        probes, scores = np.append(self.probes, other.probes), np.append(self.scores, other.scores)
+        rows = np.append(self.rows, other.rows)
+        if len(probes) > self.room:
+            order = np.lexsort((-scores, probes))
+            place = np.arange(len(order)) - np.searchsorted(probes[order], probes[order])
+            kept = order[place < KEPT]
+            probes, scores, rows = probes[kept], scores[kept], rows[kept]
+        return Peaks(probes, scores, rows, self.room)
+
+
+class Probes(Search):
+    def scorer(self) -> Scorer | None:
+        raise NotImplementedError
+
+    def scanner(self) -> Callable[[Rows], Peaks] | None:
+        scorer = None if self.fit.sample_is_whole else self.scorer()
+        return partial(_peaks, scorer, self._floors) if scorer else None
+
+    @cached_property
+    def sampled(self) -> Floats:
+        scorer = self.scorer()
+        return scorer(self.fit.sample_rows) if scorer else np.empty((0, len(self.fit.sample)))
+
+    @cached_property
+    def ordered(self) -> Floats:
+        return np.sort(self.sampled, axis=1)
+
+    def tail(self, probe: int, peaks: Peaks | None) -> tuple[Floats, int, Integers]:
+        """A probe's scores, descending; how many of them are exact; and the rows of those."""
+        if peaks is None:
+            order = np.argsort(-self.sampled[probe])
+            return self.sampled[probe][order], len(order), self.fit.sample.numbers[order]
+        mine = np.flatnonzero(peaks.probes == probe)
+        mine = mine[np.argsort(-peaks.scores[mine], kind="stable")[:KEPT]]
+        exact, sampled = peaks.scores[mine], self.ordered[probe, ::-1]
+        rest = sampled[sampled <= (exact[-1] if len(mine) == KEPT else self._floors[probe])]
+        return np.append(exact, rest), len(mine), peaks.rows[mine]
+
+    @cached_property
+    def _floors(self) -> Floats:
+        return self.ordered[:, -min(len(self.fit.sample), max(8, round(KEPT / sample_weight(self.fit))))]
+
+
+class FarCells(Probes):
+    """Values far out in their own column."""
+
+    stage = 30
+
+    def __init__(self, fit: Regression, columns: range) -> None:
+        self.fit, self._probes = fit, _reaching(fit, columns, FAR)
+
+    def scorer(self) -> Scorer | None:
+        return partial(signed_values, *np.transpose(self._probes)) if self._probes else None
+
+    def suspects(self, peaks: Peaks | None, natural: Natural) -> Iterator[Suspects]:
+        fit = self.fit
+        for probe, (column, side) in enumerate(self._probes):
+            median, scale, key = fit.bulk.median[column], fit.bulk.scale[column], f"{column} {side}"
+            values, exact, _ = self.tail(probe, peaks)
+            scores, low, high = (values - side * median) / scale, side < 0, side > 0
+            tail = Tail(scores, exact, sample_weight(fit))
+            if fit.summary.count < BOTH_SIDES_BELOW:
+                tail, low, high = Tail(np.sort(abs(scores))[::-1], exact), True, True
+            if found := choose_gap(tail.gaps(most_rows(fit, natural, Sign.VALUE, key)), column_level(fit)):
+                reach = found[0].cut * scale
+                outside = Outside(column, median - reach if low else -np.inf, median + reach if high else np.inf)
+                yield Suspects(Sign.VALUE, outside, column, key, *found)
+
+
+class WildCells(Search):
+    """In a large table, values so far beyond the sample that no scan is needed to see the gap."""
+
+    stage = 20
+
+    def __init__(self, fit: Regression, columns: range) -> None:
+        self.fit, self._probes = fit, [] if fit.sample_is_whole else _reaching(fit, columns, WILD * FAR)
+
+    def suspects(self, state: None, natural: Natural) -> Iterator[Suspects]:
+        fit = self.fit
+        for column, side in self._probes:
+            median, scale, key = fit.bulk.median[column], fit.bulk.scale[column], f"{column} {side}"
+            extreme = (fit.summary.high if side > 0 else fit.summary.low)[column]
+            scores = side * (np.append(extreme, fit.bulk.ordered[column, ::-side]) - median) / scale
+            gaps = Tail(scores, 1, sample_weight(fit)).gaps(most_rows(fit, natural, Sign.VALUE, key))
+            found = choose_gap([gap for gap in gaps if gap.outer > WILD * gap.inner], column_level(fit))
+            if found and found[1]:
+                edge = median + side * found[0].cut * scale
+                outside = Outside(column, high=edge) if side > 0 else Outside(column, low=edge)
+                yield Suspects(Sign.VALUE, outside, column, key, *found)
+
+
+class Departures(Probes):
+    """Rows that break a relation. Each score is a size, which is zero for a row that keeps it."""
+
+    stage = 50
+    sign: ClassVar[Sign]
+    level: ClassVar[float] = FALSE_ALARMS
+
+    def least(self, scales: Floats) -> Floats:
+        """For each probe, the lowest score that can stand apart."""
+        return FAR * scales
+
+    def beyond(self, probe: int, cut: float) -> Callable[[Block], Floats] | None:
+        """The same probe as a linear rule, for more rows than can be listed."""
+        return None
+
+    def suspects(self, peaks: Peaks | None, natural: Natural) -> Iterator[Suspects]:
+        if not len(self.ordered):
+            return
+        scales, highest = robust_scale(self.ordered), self.ordered[:, -1].copy()
+        least = self.least(scales)
+        if peaks:
+            np.maximum.at(highest, peaks.probes, peaks.scores)
+        for probe in np.flatnonzero((highest >= least) & (scales > 0)).tolist():
+            (scores, exact, rows), scale = self.tail(probe, peaks), scales[probe]
+            tail = Tail(scores / scale, exact, sample_weight(self.fit), is_noise=self.sign is Sign.RESIDUAL)
+            most = min(most_rows(self.fit, natural, self.sign, str(probe)), np.inf if self.beyond(probe, 0) else exact)
+            if found := choose_gap(tail.gaps(most, least[probe] / scale), self.level / len(scales)):
+                count = int(found[0].count)
+                beyond = self.beyond(probe, found[0].cut * scale) if count >= exact else None
+                yield Suspects(self.sign, beyond or Listed(rows[:count]), None, str(probe), *found)
+
+
+def sample_weight(fit: Regression) -> float:
+    """The rows that each sampled one stands for."""
+    return fit.summary.count / len(fit.sample)
+
+
+def most_rows(fit: Regression, natural: Natural, sign: Sign, probe: str) -> float:
+    return natural.get((sign, probe), LARGEST_SHARE * fit.summary.count)
+
+
+def column_level(fit: Regression) -> float:
+    """The chance allowed to each side of each column."""
+    return FALSE_ALARMS / max(1, 2 * int(fit.bulk.numeric.sum()))
+
+
+def signed_values(columns: Integers, sides: Integers, rows: Rows) -> Floats:
+    return np.asarray(rows.block.values[columns] * sides[:, None], float)
+
+
+def _reaching(fit: Regression, columns: range, far: float) -> list[tuple[int, int]]:
+    """Each column and side on which some value lies this many robust standard deviations out."""
+    bulk, size = fit.bulk, len(fit.bulk.median)
+    watched = bulk.numeric & (bulk.scale > 0)
+    reaches = (1, fit.summary.high[:size] - bulk.median), (-1, bulk.median - fit.summary.low[:size])
+    found = [(side, np.flatnonzero(watched & (reach >= far * bulk.scale)).tolist()) for side, reach in reaches]
+    return [(column, side) for side, own in found for column in own if column in columns]
+
+
+def _peaks(scorer: Scorer, floors: Floats, rows: Rows) -> Peaks:
+    scores = scorer(rows)
+    probes, at = np.divmod(np.flatnonzero(scores > floors[:, None]), len(rows))
+    return Peaks(probes, scores[probes, at], rows.numbers[at], 8 * KEPT * len(floors))

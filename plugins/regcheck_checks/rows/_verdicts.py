@@ -1,0 +1,101 @@
+"""Whether suspects beyond a gap are a fault, or a natural part of the table."""
+
+import math
+
+import numpy as np
+
+from regcheck import Group, Verdict
+from regcheck_checks.rows._groups import FEW, OFF_THE_FIT, Sign, blamed, is_on_the_fit, is_remote, moves_the_fit, parted
+
+FEW_SHARE = 0.005  # a larger share of rows, far out but on the fit, is a kind of its own and no fault
+SMALL_SHARE, LARGEST_SHARE = 0.025, 0.3
+TIGHT = 0.4  # of the other rows' spread
+ROUNDING = 0.01  # of the target's spread; a smaller residual is no outlier, however exact the rest is
+DAMAGING_CHANCE = 2e-3  # damage raises a gap this unlikely from a note to a warning
+TIGHT_MISFIT, LOOSE_MISFIT = 2, 4  # Chow's F; a loose group may only be noisier than the rest
+NEARLY_ALL = 0.9
+
+
+def by_residual(group: Group) -> Verdict | None:
+    """For rows that showed themselves by their distance from a fit."""
+    if _is_natural(group):
+        return None
+    if np.median(abs(group.surprise)) < OFF_THE_FIT or np.median(abs(group.rows.standard_residual)) < ROUNDING:
+        return None
+    if group.suspects.significant:
+        return _fault(group, "off the fit, beyond a significant gap")
+    if _is_unlikely(group) and moves_the_fit(group):
+        return _fault(group, "off the fit, beyond an unlikely gap, and moves the fit")
+    return Verdict("off the fit, beyond a gap that could be chance", clear=False)
+
+
+def by_position(group: Group) -> Verdict | None:
+    """For rows that showed themselves by where they lie among the others."""
+    if _is_natural(group):
+        return None
+    significant, sign, is_small = group.suspects.significant, group.sign, share(group) <= SMALL_SHARE
+    least_misfit = TIGHT_MISFIT if _is_tight(group) else LOOSE_MISFIT if is_small else math.inf
+    scattered = significant and (group.misfit[0] >= least_misfit or len(parted(group)) > 1)
+    if not is_on_the_fit(group) and (group.offset > OFF_THE_FIT or scattered) and (significant or moves_the_fit(group)):
+        return _fault(group, "far out, and off the fit")
+    if not significant:
+        is_doubtful = is_few(group) and _is_unlikely(group) and sign is Sign.VALUE
+        return Verdict("far out, beyond a gap that could be chance", clear=False) if is_doubtful else None
+    if is_few(group) and sign is not Sign.CLUSTER:
+        return _fault(group, "few, and far out")
+    if is_small and (is_remote(group) or _is_tight(group) or (sign is Sign.STRUCTURE and _is_within_range(group))):
+        return _fault(group, "a small group that is remote, nearly identical, or breaks a relation")
+    return Verdict("a small group, far out but on the fit", clear=False) if is_small and sign is Sign.VALUE else None
+
+
+def share(group: Group) -> float:
+    return group.count / (group.count + group.rest.summary.count)
+
+
+def is_few(group: Group) -> bool:
+    return group.count <= FEW or share(group) <= FEW_SHARE
+
+
+def is_explained_target(group: Group) -> bool:
+    """An extreme target that the features account for."""
+    return blamed(group)[:1] == [group.rest.design.target_at] and is_on_the_fit(group)
+
+
+def _fault(group: Group, reason: str) -> Verdict:
+    return Verdict(reason, gross=is_remote(group))
+
+
+def _is_natural(group: Group) -> bool:
+    return is_explained_target(group) or share(group) > LARGEST_SHARE or (group.count > FEW and _is_a_level(group))
+
+
+def _is_unlikely(group: Group) -> bool:
+    return group.suspects.gap is not None and group.suspects.gap.chance < DAMAGING_CHANCE
+
+
+def _is_a_level(group: Group) -> bool:
+    """Whether the rows are just those of one level of a category: a state in a panel, say."""
+    own, rest = group.summary, group.rest.summary
+    for term in group.rest.design.terms:
+        if term.coding and term.columns and (own.low == own.high)[term.columns].all():
+            level, shares = own.low[term.columns], rest.centre[term.columns]
+            if (level @ shares if level.any() else 1 - shares.sum()) < 1e-12:
+                return True
+    return False
+
+
+def _is_tight(group: Group) -> bool:
+    """A population of its own has a spread of its own. Rows that were filled in or copied have almost none."""
+    columns = [column for column in blamed(group) if not group.rest.design.is_dummy[column]]
+    return (
+        group.count > FEW
+        and len(columns) > 1
+        and bool(np.median(group.summary.spread[columns] / group.rest.summary.spread[columns]) < TIGHT)
+    )
+
+
+def _is_within_range(group: Group) -> bool:
+    rest, columns = group.rest.summary, blamed(group)
+    values = group.typical.block.values[columns]
+    low, high = (rest.low - rest.spread)[columns, None], (rest.high + rest.spread)[columns, None]
+    return bool(np.mean((values >= low) & (values <= high)) > NEARLY_ALL)
