@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from regcheck.core.mends import Chooses, Mend
+
 LISTED_ROWS = 100
 
 
@@ -39,6 +41,8 @@ class Finding:
     pictures: Sequence[Any] | None = field(
         default=None, compare=False, repr=False
     )  # None: where its rows lie in the fit
+    where: Chooses | None = field(default=None, compare=False, repr=False)  # all of its rows, where `rows` may be cut
+    mends: Sequence[Mend] = field(default=(), compare=False, repr=False)  # what `regcheck fix` does about it
 
 
 @dataclass(frozen=True)
