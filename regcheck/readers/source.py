@@ -9,6 +9,7 @@ from typing import TypeVar
 import pyarrow as pa
 
 from regcheck.readers.kinds.verdicts import Tally, Verdict
+from regcheck.readers.table import SkippedText
 
 Result = TypeVar("Result")
 
@@ -52,6 +53,13 @@ class Source(ABC):
 
     def parts(self) -> Sequence[tuple[Source, int]]:
         """Pieces that pickle, with their counts of rows. Empty for a format that cannot be split."""
+        return ()
+
+    def value_labels(self) -> Mapping[int, tuple[tuple[float, str], ...]]:
+        """Of the number columns in which the file names some values."""
+        return {}
+
+    def skipped_text(self) -> Sequence[SkippedText]:
         return ()
 
     def lines(self, rows: Sequence[int]) -> list[int]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -34,7 +34,9 @@ class Column:
     size: int = 1  # of each list in a VECTOR
     stored_as: str = ""  # for OTHER, the type in words: "a struct"
     labels: tuple[tuple[float, str], ...] = ()  # for NUMBER, the values that the file names: (99.0, "Refused")
-    example: str = ""  # for TEXT that is mostly numbers, a cell that is none
+    example: str = field(default="", compare=False)  # for TEXT that has numbers in it, a cell that is none
+    unit: str = ""  # for NUMBER, what was taken off the text after most numbers: "kg" …
+    flags: tuple[str, ...] = ()  # … and after some: "*", "p"
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,16 @@ class SummaryRow:
 
     row: int
     reason: str  # 'it is labelled "Total" and holds the sums of area and rent'
+
+
+@dataclass(frozen=True)
+class SkippedText:
+    """Lines of a file that hold more than a title or notes, and that the reader left out. They have no row numbers."""
+
+    cause: Literal["header", "table", "remark", "details", "footer"]
+    line: int  # the first
+    count: int = 1  # of such places
+    text: str = ""  # what the first one says
 
 
 class Retyped(Exception):
@@ -81,6 +93,10 @@ class Table(ABC):
 
     def summary_rows(self) -> Sequence[SummaryRow]:
         """Known after one whole pass."""
+        return ()
+
+    def skipped_text(self) -> Sequence[SkippedText]:
+        """One for each cause, known after one whole pass."""
         return ()
 
     def lines(self, rows: Sequence[int]) -> list[int]:

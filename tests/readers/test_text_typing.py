@@ -70,7 +70,7 @@ def test_text(column, cells):
 
 def test_levels_are_composed_and_keep_their_spaces_unless_those_are_layout(column, request):
     levels = ["Öl", "Öl"] if request.node.callspec.id in ("csv", "xlsx") else [" Öl", "Öl "]
-    assert column([" Öl", "O\u0308l ", "NA", " ", None]).cells["x"] == [*levels, None, None, None]
+    assert column([" Öl", "O\u0308l ", "N/A", " ", None]).cells["x"] == [*levels, None, None, None]
 
 
 @pytest.mark.parametrize("stray", ["tbd", "€5", "1,5", "true"])
@@ -169,3 +169,93 @@ def test_a_misleading_head_is_overruled(column, streamed):
     assert column(["12"] * 2000 + ["gas"] * 4000).cells["x"] == ["12"] * 2000 + ["gas"] * 4000
     found = column(["pending"] * 1000 + [str(number) for number in range(4000)])
     assert (found.kinds["x"], len(found.strays)) == (Kind.NUMBER, 1000)
+
+
+VARIED = [round(10 + 1.7 * number, 1) for number in range(40)]
+
+
+def described(found):
+    return next(column for column in found.table.columns if column.name == "x")
+
+
+@pytest.mark.parametrize(
+    ("templates", "unit", "flags"),
+    [
+        (["{} kg"], "kg", ()),
+        (["{}°C"], "°C", ()),
+        (["{} m2"], "m2", ()),
+        (["{} sq ft"], "sq ft", ()),
+        (["{} widgets"], "widget", ()),
+        (["${}/h"], "/h", ()),
+        (["{} days", "{} day", "{} days", "{}"], "day", ()),
+        (["{} kg", "{} kg*"], "kg", ("*",)),
+        (["{} ", "{} b", "{} ep", "{} p"], "", ("b", "ep", "p")),
+        (["{}", "{}E"], "", ("E",)),
+        (["{}*", "{}#", "{}(P)", "{} [r]", "{}[12]"], "", ("#", "(P)", "*", "[n]", "[r]")),
+    ],
+)
+def test_a_unit_or_a_flag_is_taken_off_and_named(column, either_size, templates, unit, flags):
+    numbers = VARIED * 30
+    found = column([templates[at % len(templates)].format(number) for at, number in enumerate(numbers)])
+    assert (found.cells["x"], found.strays) == (numbers, {})
+    assert (described(found).unit, described(found).flags) == (unit, flags)
+
+
+@pytest.mark.parametrize(
+    ("usual", "other"),
+    [
+        ("{} kg", "300 g"),
+        ("{} min", "45 s"),
+        ("{} m2", "45 m3"),
+        ("{}k", "950"),
+        ("{}", "1.2k"),
+        ("{}", "12 kg"),
+        ("£{}", "45p"),
+    ],
+)
+def test_a_number_in_another_unit_is_a_stray(column, usual, other):
+    found = column([*map(usual.format, VARIED), *[other] * 10])
+    assert (found.cells["x"], set(found.strays.values())) == (VARIED + [None] * 10, {other})
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"{row}{seat}" for row in range(1, 30) for seat in "ABCDEF"],
+        [f"{hour} {half}" for hour in range(1, 13) for half in ("AM", "PM")],
+        [f"{rooms} {word}" for rooms in range(1, 15) for word in ("BHK", "BHK", "Bedroom")],
+        ["1st", "2nd", "3rd", *(f"{place}th" for place in range(4, 21))],
+        ["1 day", "1 week", "1 month"] * 9,
+        ["1", "2", "2b", "3"] * 9,
+        ["1B", "2B", "3B"] * 9,
+        ["*", "**", "***"] * 9,
+        [f"{number:03}A" for number in range(40)],
+    ],
+)
+def test_levels_that_start_with_a_number_stay_text(column, cells):
+    assert column(cells).cells["x"] == cells
+
+
+def test_a_few_doses_in_one_unit_are_numbers(column):
+    assert column(["5 mg", "10 mg", "20 mg"] * 9).cells["x"] == [5, 10, 20] * 9
+
+
+def test_a_sign_in_place_of_a_number_is_missing(column):
+    found = column(["1.5", ":", ": c", "---", "****", "...", "(D)", "[x]"])
+    assert (found.cells["x"], found.strays) == ([1.5] + [None] * 7, {})
+
+
+def test_a_late_flag_is_read_and_named(column, streamed):
+    found = column(["12.5"] * 3000 + ["13.5 p"])
+    assert (found.cells["x"][-1], described(found).flags) == (13.5, ("p",))
+
+
+def test_text_among_numbers_gives_an_example(column, either_size):
+    assert described(column(["1", "2", "3", "4+"] * 9)).example == "4+"
+    assert described(column(["120", "007"])).example == "007"
+    assert described(column(["gas", "oil"])).example == ""
+
+
+def test_na_is_a_level_in_a_format_that_has_its_own_null(column, request):
+    expected = None if request.node.callspec.id == "csv" else "NA"
+    assert column(["NA", "EU", None]).cells["x"] == [expected, "EU", None]

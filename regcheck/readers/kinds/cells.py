@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
+from unicodedata import is_normalized, normalize
 
 import numpy as np
 import pyarrow as pa
@@ -21,8 +22,9 @@ from regcheck.readers.kinds.forms import (
     MISSING,
     MISSING_TEXT,
     NOT_A_WORD,
-    NUMBERS,
     OTHER_MARK,
+    QUOTED_NA,
+    TAG,
     WORD,
     Form,
     Sort,
@@ -30,7 +32,7 @@ from regcheck.readers.kinds.forms import (
     form_of_shape,
 )
 from regcheck.readers.kinds.stored import TICKS_A_DAY
-from regcheck.readers.kinds.verdicts import MOST_GRADES, Tally, Verdict
+from regcheck.readers.kinds.verdicts import MOST_GRADES, Tally, Verdict, group_of
 from regcheck.readers.table import Kind
 
 FEW = 100  # distinct values or shapes, which Python sorts faster than Arrow compiles a pattern
@@ -54,13 +56,13 @@ class TextCells:
         for form, count in zip(forms, np.bincount(which, uses[:-1], len(forms)).tolist(), strict=True):
             counts[form] += int(count)
         used = uses[:-1] > 0
-        numbers = self._examples(used & self._where([form.sort in NUMBERS for form in forms]))
-        return Tally(+counts, numbers, self._examples(used & self._where([form.sort is Sort.WORD for form in forms])))
+        groups = np.array([group_of(form) for form in forms], np.int8)[which]
+        return Tally(+counts, *(self._examples(used & (groups == group)) for group in range(3)))
 
     def read(self, verdict: Verdict, is_padded: bool = True) -> tuple[pa.Array, dict[int, str]]:
-        """The values, and by position the words that became null."""
+        """The values, and by position the words that became null. `is_padded` text has no null of its own."""
         if verdict.kind is Kind.TEXT:
-            return self._levels(self._values if is_padded else self._stored), {}
+            return self._levels(is_padded), {}
         values = self._days(verdict.day_first) if verdict.kind is Kind.DATE else self._numbers(verdict)
         is_stray = np.isnan(values) & self._where([form.sort is not Sort.MISSING for form in self._forms[0]])
         strays = {}
@@ -70,11 +72,14 @@ class TextCells:
             strays = dict(zip(rows.tolist(), words.to_pylist(), strict=True))
         return from_numpy(values, ~np.isnan(values)).take(self._indices), strays
 
-    def _levels(self, values: pa.Array) -> pa.Array:
+    def _levels(self, is_padded: bool) -> pa.Array:
+        values = self._values if is_padded else self._stored
         data = values.buffers()[2]
         if data and not data.to_pybytes().isascii():
-            values = pc.utf8_normalize(values, "NFC")  # one spelling for an accented letter
+            values = _composed(values)
         is_level = ~to_numpy(pc.is_in(self._values, value_set=_MISSING_TEXT))
+        if not is_level.all():  # where a missing cell would be written otherwise, NA is North America or Namibia
+            is_level |= to_numpy(pc.is_in(self._stored, value_set=from_strings([QUOTED_NA if is_padded else "NA"])))
         if self._is_distinct and is_level.all() and values.equals(self._stored):
             return pa.DictionaryArray.from_arrays(self._indices, values, safe=False)
         levels = values.take(from_numpy(np.arange(len(values)), is_level)).dictionary_encode()
@@ -92,7 +97,10 @@ class TextCells:
         if bare.any():
             numbers[bare] = _floats(self._pick(bare), mark)
         if dressed.any():
-            digits = pc.ascii_trim(_without(self._pick(dressed), forms, OTHER_MARK[mark]), "+-()")
+            digits = self._pick(dressed)
+            if any(form.is_tagged for form in forms):
+                digits = pc.replace_substring_regex(digits, TAG, "", max_replacements=1)
+            digits = pc.ascii_trim(_without(digits, forms, OTHER_MARK[mark]), "+-()")
             numbers[dressed] = _floats(digits, mark)
             numbers[dressed & self._where([bool(form.minus) for form in forms])] *= -1
         return numbers
@@ -148,8 +156,8 @@ class TextCells:
         mark(in_figures, dates.DAY_FIRST, Sort.DAY_FIRST)
         mark(in_figures, dates.MONTH_FIRST, Sort.MONTH_FIRST)
 
-    def _examples(self, chosen: NDArray[np.bool_]) -> set[str]:
-        return set(self._pick(chosen).unique()[: MOST_GRADES + 1].to_pylist()) if chosen.any() else set()
+    def _examples(self, chosen: NDArray[np.bool_]) -> tuple[str, ...]:
+        return tuple(self._pick(chosen).unique()[: MOST_GRADES + 1].to_pylist()) if chosen.any() else ()
 
     def _where(self, by_form: list[bool]) -> NDArray[np.bool_]:
         chosen: NDArray[np.bool_] = np.array(by_form, bool)[self._forms[1]]
@@ -159,15 +167,26 @@ class TextCells:
         return self._values.filter(from_numpy(chosen))
 
 
+def _composed(values: pa.Array) -> pa.Array:
+    """With one spelling for an accented letter. Before version 26, Arrow's own NFC decomposes."""
+    texts = values.to_pylist()
+    if all(is_normalized("NFC", text or "") for text in texts):
+        return values
+    return from_strings([normalize("NFC", text or "") for text in texts])
+
+
 def _shapes(values: pa.Array) -> pa.Array:
-    """The same strings with a 9 for each digit, except a zero that starts a number."""
+    """The same strings with a 9 for each digit, except a zero that starts a number, and the power of a metre."""
     valid, offsets, data = values.buffers()
     text = np.frombuffer(data or b"", np.uint8)
     is_digit = text - np.uint8(ord("0")) < 10
     follows = np.zeros(len(text) + 1, bool)
     follows[1:] = is_digit | (text == ord("."))
-    follows[np.frombuffer(offsets, np.int32, len(values), 4 * values.offset)] = False
+    starts = np.zeros(len(text) + 1, bool)
+    starts[np.frombuffer(offsets, np.int32, len(values), 4 * values.offset)] = True
+    follows &= ~starts
     is_nine = is_digit & (follows[:-1] | (text != ord("0")))
+    is_nine[1:] &= (text[:-1] != ord("m")) | starts[1 : len(text)]
     shapes = np.maximum(text, is_nine * np.uint8(ord("9")))
     return pa.Array.from_buffers(pa.string(), len(values), [valid, offsets, pa.py_buffer(shapes)], offset=values.offset)
 

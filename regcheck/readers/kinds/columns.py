@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -58,9 +57,12 @@ class Columns:
         changed = []
         for at in tallies if notation == before else self.tallies:
             verdict = judge(self.tallies[at], notation)
+            example = self.tallies[at].obstacle() if verdict.kind is Kind.TEXT else ""
+            self.described[at] = Column(
+                self.described[at].name, verdict.kind, example=example, unit=verdict.suffixes.unit, flags=verdict.flags
+            )
             if verdict != self.verdicts[at]:
                 self.verdicts[at] = verdict
-                self.described[at] = Column(self.described[at].name, verdict.kind)
                 changed.append(at)
         return changed
 
@@ -70,7 +72,7 @@ class Columns:
         self.described = [imposed.get(column.name, column) for column in self.described]
         for at, column in enumerate(self.described):
             if column.kind is Kind.TEXT or at in self.verdicts:
-                self.verdicts[at] = replace(self.verdicts.get(at, Verdict(Kind.TEXT)), kind=column.kind)
+                self.verdicts[at] = self.verdicts.get(at, Verdict(Kind.TEXT))._replace(kind=column.kind)
         self.unsettled.clear()
 
     def convert(self, positions: Sequence[int], raw: pa.RecordBatch) -> Converted:

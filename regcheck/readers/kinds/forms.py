@@ -37,6 +37,12 @@ class Form(NamedTuple):
     unit: str = ""  # a currency or a percent sign
     minus: str = ""  # "-", or as accountants write it: "()" or "trailing"
     bare_with: str = ""  # the decimal marks with which a float parser reads the cell as it stands
+    suffix: str = ""  # letters after a number, in the singular: "kg", "day", "p"
+    flag: str = ""  # a sign of a footnote, after a number or in its place: "*", "(p)"
+
+    @property
+    def is_tagged(self) -> bool:
+        return self.sort in NUMBERS and bool(self.suffix or self.flag)
 
 
 MISSING, WORD, BOOLEAN = Form(Sort.MISSING), Form(Sort.WORD), Form(Sort.BOOLEAN)
@@ -46,6 +52,7 @@ MISSING_TEXT = (
     *("", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?", "."),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
 )
+QUOTED_NA = "NA\x1f"  # how a parser passes on that NA stood in quotes: with a space that nobody types
 # Missing among numbers and dates, where letter case is ignored.
 MISSING_NUMBER = (*MISSING_TEXT, "None", "nil", "missing", "n.a.", "n.a", "-nan", "(null)", "-", "--", "–", "—", "..")
 _WORDS = {word.lower(): MISSING for word in MISSING_NUMBER} | {"true": BOOLEAN, "false": BOOLEAN}
@@ -54,15 +61,22 @@ _WORDS = {word.lower(): MISSING for word in MISSING_NUMBER} | {"true": BOOLEAN, 
 GAPS = " \u00a0\u202f\u2009'’"
 _UNIT = "[A-Z]{0,2}[$]|[€£¥￥₹₩₽₺₪฿¢%‰]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr|zł|Kč"
 _PAD = "[ \u00a0\u202f]{0,12}"
+# As statistical offices write them, several in alphabetical order: b for a break, e for an estimate, and so on.
+FLAG_LETTERS = "b?c?d?e?f?n?p?r?s?u?z?|[EPR]"
+_SUFFIX = "(?:sq[.]? )?[A-Za-z°µμ/][A-Za-z°µμ/²³]{0,11}[.]?|[A-Za-zµμ/]{0,8}m[23]"
+_FLAG = r"[*†‡]{1,3}|#|\([A-Za-z]\)|\[(?:[a-z]|(?:note )?[0-9]{1,3})\]"
+TAG = f"{_PAD}(?:{_SUFFIX})?[)]?{_PAD}(?:{_FLAG})?$"
+# What stands in the place of a number that is not known, or is withheld.
+_PLACEHOLDER = rf"[-–—.…*_]+|:(?: ?(?:{FLAG_LETTERS}|m|@C))|\((?:[A-Z]|NA)\)|\[[a-z]\]"
 _NUMBER = (
     f"([-+−–(]?){_PAD}({_UNIT})?{_PAD}([-+−–(]?){_PAD}"
     f"([.,]?[0-9](?:[0-9.,{GAPS}]*[0-9])?[.]?)([eE][-+]?[0-9]+)?"
-    f"{_PAD}([-)]?){_PAD}({_UNIT})?([)]?)"
+    f"{_PAD}([-)]?){_PAD}(?:({_UNIT})|({_SUFFIX}))?([)]?){_PAD}({_FLAG})?"
 )
 _INFINITY = "(?i:[-+]?inf(?:inity)?)"
 LONGEST_VALUE = 400  # the largest float, written in full
-NOT_A_WORD = f"^(?:{_NUMBER}|{_INFINITY}|(?i:{'|'.join(map(re.escape, _WORDS))}))$"
-_NINES = str.maketrans("12345678", "9" * 8)
+NOT_A_WORD = f"^(?:{_NUMBER}|{_INFINITY}|{_PLACEHOLDER}|(?i:{'|'.join(map(re.escape, _WORDS))}))$"
+_DIGIT = re.compile("(?<!m)[1-8]")  # m2 is not m3
 
 
 def _notation(mark: str) -> re.Pattern[str]:
@@ -84,7 +98,7 @@ def form_of(cell: str) -> Form:
     cell = cell.strip()
     if len(cell) > LONGEST_VALUE:
         return WORD
-    form = form_of_shape(cell.translate(_NINES))
+    form = form_of_shape(_DIGIT.sub("9", cell))
     if form is not WORD or not dates.is_date(cell):
         return form
     orders = {
@@ -104,11 +118,12 @@ def form_of_shape(shape: str) -> Form:
         return Form(Sort.SCIENTIFIC, bare_with=".,")
     match = re.fullmatch(_NUMBER, shape) if len(shape) <= LONGEST_VALUE else None
     if not match:
-        return WORD
-    before, prefix, inside, digits, exponent, after, suffix, closing = match.groups("")
+        is_placeholder = not shape[0].isalnum() and re.fullmatch(_PLACEHOLDER, shape)
+        return Form(Sort.MISSING, flag=shape[:4]) if is_placeholder else WORD
+    before, prefix, inside, digits, exponent, after, unit, suffix, closing, flag = match.groups("")
     minus = _MINUSES.get(before + inside + after + closing)
     marks = {mark: found for mark, notation in _NOTATIONS.items() if (found := notation.fullmatch(digits))}
-    if minus is None or not marks or (prefix and suffix):
+    if minus is None or not marks or (prefix and unit) or (after and suffix):
         return WORD
     if len(marks) == 1:
         sort = ONLY_WITH[next(iter(marks))]
@@ -119,7 +134,10 @@ def form_of_shape(shape: str) -> Form:
     elif exponent:
         sort = Sort.SCIENTIFIC
     else:
-        sort = Sort.CODE if shape == digits and digits[0] == "0" and len(digits) > 1 else Sort.WHOLE
+        sort = Sort.CODE if shape == digits + suffix and digits[0] == "0" and len(digits) > 1 else Sort.WHOLE
     undressed = shape in (digits + exponent, f"-{digits}{exponent}", f"+{digits}{exponent}")
     bare_with = "".join(mark for mark, found in marks.items() if undressed and not found["gap"])
-    return Form(sort, prefix or suffix, "trailing" if after == "-" else minus, bare_with)
+    suffix = suffix.removesuffix(".")
+    suffix = suffix.removesuffix("s") if len(suffix) > 2 and suffix[-2] != "/" else suffix
+    flag = re.sub("[0-9]+", "n", flag)
+    return Form(sort, prefix or unit, "trailing" if after == "-" else minus, bare_with, suffix, flag)

@@ -17,7 +17,7 @@ from regcheck.readers.kinds.columns import Columns, Converted, tally_text
 from regcheck.readers.kinds.verdicts import Tally
 from regcheck.readers.names import matching
 from regcheck.readers.source import Result, Source
-from regcheck.readers.table import Batch, Column, Kind, Retyped, SummaryRow, Table
+from regcheck.readers.table import Batch, Column, Kind, Retyped, SkippedText, SummaryRow, Table
 
 READABLE = (Kind.NUMBER, Kind.TEXT, Kind.DATE, Kind.VECTOR)
 
@@ -87,6 +87,9 @@ class TypedTable(Table):
 
     def summary_rows(self) -> Sequence[SummaryRow]:
         return self._summaries
+
+    def skipped_text(self) -> Sequence[SkippedText]:
+        return self._source.skipped_text()
 
     def lines(self, rows: Sequence[int]) -> list[int]:
         return self._source.lines(rows)

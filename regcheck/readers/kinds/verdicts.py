@@ -5,58 +5,86 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import NamedTuple
 
-from regcheck.readers.kinds.forms import DATES, NUMBERS, ONLY_WITH, OTHER_MARK, Form, Sort, form_of
+from regcheck.readers.kinds.forms import DATES, NUMBERS, ONLY_WITH, OTHER_MARK, WORD, Form, Sort, form_of
+from regcheck.readers.kinds.suffixes import MULTIPLIERS, Suffixes, interpret, is_measure
 from regcheck.readers.table import Kind
 
 MOST_GRADES = 15  # more distinct numbers than this are measurements, not levels such as 1, 2, 3 and "4+"
 STRAY_SHARE = 0.05  # a word that is rarer than this is no level
+MOST_FORMS = 1000  # that a tally tells apart. Only text such as "12 Elm" has more, one for each name
 
 
-@dataclass
+@dataclass(slots=True)
 class Tally:
     forms: Counter[Form] = field(default_factory=Counter)
-    # Distinct cells, until there are more than MOST_GRADES.
-    numbers: set[str] = field(default_factory=set)
-    words: set[str] = field(default_factory=set)
+    # Distinct cells, until there are more than MOST_GRADES. Few columns need theirs, and a tuple is small.
+    numbers: tuple[str, ...] = ()
+    tagged: tuple[str, ...] = ()  # numbers with a suffix or a flag
+    words: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, cells: Collection[str]) -> Tally:
         forms = {cell: form_of(cell) for cell in cells}
-        numbers = {cell for cell, form in forms.items() if form.sort in NUMBERS}
-        words = {cell for cell, form in forms.items() if form.sort is Sort.WORD}
-        return cls(Counter(map(forms.__getitem__, cells)), numbers, words)
+        examples: tuple[list[str], ...] = [], [], [], []
+        for cell, form in forms.items():
+            examples[group_of(form)].append(cell.strip())
+        return cls(Counter(map(forms.__getitem__, cells)), *map(_few, examples[:3]))
 
     def __add__(self, other: Tally) -> Tally:
-        numbers = self.numbers if len(self.numbers) > MOST_GRADES else self.numbers | other.numbers
-        words = self.words if len(self.words) > MOST_GRADES else self.words | other.words
-        return Tally(self.forms + other.forms, numbers, words)
+        forms = self.forms + other.forms
+        if len(forms) > MOST_FORMS:
+            for form, _ in forms.most_common()[MOST_FORMS:]:
+                if form.suffix:
+                    forms[WORD] += forms.pop(form)
+        examples = self.numbers + other.numbers, self.tagged + other.tagged, self.words + other.words
+        return Tally(forms, *map(_few, examples))
 
-    def sorts(self) -> Counter[Sort]:
-        """Of the cells that are not missing."""
+    def sorts(self, suffixes: Collection[str] | None = None) -> Counter[Sort]:
+        """Of the cells that are not missing. A tagged number is a word, unless its suffix, if any, is given."""
         counts: Counter[Sort] = Counter()
         for form, count in self.forms.items():
-            if form.sort is not Sort.MISSING:
+            if form.is_tagged and (suffixes is None or (form.suffix and form.suffix not in suffixes)):
+                counts[Sort.WORD] += count
+            elif form.sort is not Sort.MISSING:
                 counts[form.sort] += count
         return counts
 
+    def obstacle(self) -> str:
+        """Of text that has numbers in it, a cell that keeps it from being read as numbers."""
+        if not self.numbers and not self.tagged:
+            return ""
+        odd = (cell for cell in self.numbers if form_of(cell).sort is Sort.CODE or not form_of(cell).bare_with)
+        return next(chain(self.words, self.tagged, odd), "")
 
-@dataclass(frozen=True)
-class Verdict:
+
+def group_of(form: Form) -> int:
+    """The place among a tally's examples: numbers, tagged numbers, words, or none."""
+    return int(form.is_tagged) if form.sort in NUMBERS else 2 if form.sort is Sort.WORD else 3
+
+
+def _few(cells: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(cells))[: MOST_GRADES + 1]
+
+
+class Verdict(NamedTuple):
     kind: Kind
     mark: str = "."
     unit: str = ""
     booleans: bool = False
     day_first: bool = False
     doubt: str = ""  # why the column cannot be read safely, to follow its name
+    suffixes: Suffixes = Suffixes()
+    flags: tuple[str, ...] = ()  # that its numbers lose
 
     def reads(self, form: Form) -> bool:
         """Whether a cell of this form has a value in a NUMBER column."""
         if form.sort is Sort.BOOLEAN:
             return self.booleans
-        return (
-            form.sort in NUMBERS and form.sort is not ONLY_WITH[OTHER_MARK[self.mark]] and form.unit in ("", self.unit)
-        )
+        is_on_scale = form.unit in ("", self.unit) and form.suffix in self.suffixes.read
+        return form.sort in NUMBERS and form.sort is not ONLY_WITH[OTHER_MARK[self.mark]] and is_on_scale
 
 
 @dataclass(frozen=True)
@@ -91,7 +119,8 @@ class Notation:
 
 
 def judge(tally: Tally, notation: Notation) -> Verdict:
-    sorts = tally.sorts()
+    suffixes = interpret(tally.forms)
+    sorts = tally.sorts(suffixes.numeric)
     present, numbers = sorts.total(), _count(sorts, NUMBERS)
     if 2 * _count(sorts, DATES) > present:
         return _date_verdict(sorts)
@@ -101,11 +130,11 @@ def judge(tally: Tally, notation: Notation) -> Verdict:
     if labels and sum(tally.forms[form] for form in labels) == numbers:  # such as (1), or the age group 50-
         return Verdict(Kind.TEXT)
     booleans = sorts[Sort.BOOLEAN] if len(tally.numbers) <= 2 else 0
-    if not _are_measurements(numbers + booleans, present, tally):
+    if not _are_measurements(tally, sorts, booleans, suffixes):
         return Verdict(Kind.TEXT)
     units: Counter[str] = Counter()
     for form, count in tally.forms.items():
-        if form.unit:
+        if form.unit and form.suffix in suffixes.read:
             units[form.unit] += count
     unit = max(sorted(units), key=units.__getitem__, default="")
     mark = notation.mark_for(sorts)
@@ -121,17 +150,38 @@ def judge(tally: Tally, notation: Notation) -> Verdict:
             f'has many numbers that do not fit the decimal mark "{mark}". '
             "Check --decimal, or name the column in --categorical or --exclude."
         )
-    return Verdict(Kind.NUMBER, mark or ".", unit, bool(booleans), doubt=doubt)
+    tagged = [form for form in tally.forms if form.is_tagged and form.suffix in suffixes.read]
+    flags = {tag for form in tagged for tag in (form.flag, form.suffix)} - {"", suffixes.unit}
+    return Verdict(Kind.NUMBER, mark or ".", unit, bool(booleans), False, doubt, suffixes, tuple(sorted(flags)))
 
 
-def _are_measurements(numbers: int, present: int, tally: Tally) -> bool:
-    words = present - numbers
-    if words and words >= numbers:
-        return False
-    if words <= max(1, STRAY_SHARE * present):
+def _are_measurements(tally: Tally, sorts: Counter[Sort], booleans: int, suffixes: Suffixes) -> bool:
+    """And not levels, of which some may look like numbers."""
+    present = sorts.total()
+    if not present:
+        return sum(bool(form.flag) for form in tally.forms) < 2  # unlike *, ** and ***
+    plain = _count(tally.sorts(), NUMBERS) + booleans
+    if _outweigh(plain, present, len(tally.numbers), len(tally.words + tally.tagged)):
         return True
-    # A few words that recur among varied numbers, such as "unknown" among ages, and not a mix of ticket codes.
-    return len(tally.numbers) > min(MOST_GRADES, numbers / 2) and len(tally.words) <= MOST_GRADES
+    numbers, distinct = _count(sorts, NUMBERS), len(tally.numbers + tally.tagged)
+    has_one_measure = suffixes.numeric == {suffixes.unit} - MULTIPLIERS and is_measure(suffixes.unit)
+    if not _are_varied(distinct, numbers) and not (has_one_measure and numbers == present):
+        return False  # such as "1 day", "1 week" and "1 month"
+    has_others = any(form.suffix and form.suffix not in suffixes.numeric for form in tally.forms)
+    return _outweigh(numbers, present, distinct, len(tally.words + tally.tagged * has_others))
+
+
+def _outweigh(numbers: int, present: int, distinct_numbers: int, distinct_words: int) -> bool:
+    words = present - numbers
+    if words >= numbers:
+        return False
+    # Or a few words recur among varied numbers, such as "unknown" among ages, unlike a mix of ticket codes.
+    are_few = _are_varied(distinct_numbers, numbers) and distinct_words <= MOST_GRADES
+    return words <= max(1, STRAY_SHARE * present) or are_few
+
+
+def _are_varied(distinct: int, count: int) -> bool:
+    return distinct > min(MOST_GRADES, count / 2)
 
 
 def _date_verdict(sorts: Counter[Sort]) -> Verdict:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from regcheck.core.threads import ordered_map
 from regcheck.readers.files import File
 from regcheck.readers.source import Result, Source
+from regcheck.readers.table import SkippedText
 from regcheck.readers.text.records import BadLine, Chunk, Parsed
 
 
@@ -21,6 +23,7 @@ class Lines:
         self.next_line, self.next_row = first_line, 1
         self._rows = [np.zeros(1, np.intp)]
         self._shifts = [np.zeros(1, np.intp)]
+        self.skipped: dict[str, SkippedText] = {}  # by cause
 
     def add(self, parsed: Parsed) -> None:
         rows = 0 if parsed.raw is None else len(parsed.raw)
@@ -28,6 +31,9 @@ class Lines:
         jumps = np.flatnonzero(np.diff(shifts, prepend=-1))
         self._rows.append(jumps + self.next_row)
         self._shifts.append(shifts[jumps] + (self.next_line - self.next_row))
+        for found in parsed.skipped:
+            first = self.skipped.get(found.cause) or replace(found, line=self.next_line + found.line, count=0)
+            self.skipped[found.cause] = replace(first, count=first.count + 1)
         self.next_row += rows
         self.next_line += parsed.line_count
 
@@ -53,14 +59,19 @@ class TextSource(Source):
         try:
             for parsed, results in ordered_map(parse_and_work, chunks):
                 lines.add(parsed)
-                if self._lines is None or lines.next_row > self._lines.next_row:
+                if self._lines is None or lines.next_line > self._lines.next_line:
                     self._lines = lines
                 yield from results
+                if "table" in lines.skipped:
+                    break
         except BadLine as bad:
             raise bad.located(lines.next_line) from None
 
     def lines(self, rows: Sequence[int]) -> list[int]:
         return self._lines.of(rows) if self._lines else []
+
+    def skipped_text(self) -> Sequence[SkippedText]:
+        return list(self._lines.skipped.values()) if self._lines else []
 
     def check_unchanged(self) -> None:
         self.file.check_unchanged()

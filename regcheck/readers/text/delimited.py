@@ -17,12 +17,13 @@ from regcheck.readers.kinds.typed import TypedTable
 from regcheck.readers.kinds.verdicts import Tally, Verdict
 from regcheck.readers.limits import LONGEST_RECORD, MB, SMALL_TABLE
 from regcheck.readers.source import Result
-from regcheck.readers.table import Table
+from regcheck.readers.table import SkippedText, Table
 from regcheck.readers.text import records
 from regcheck.readers.text.base import TextSource
 from regcheck.readers.text.layout import find_layout
 from regcheck.readers.text.parser import Parser
 from regcheck.readers.text.records import BadLine, Chunk
+from regcheck.readers.text.rows import is_value
 
 HEAD_BYTES = MB // 4
 HEAD_LINES = 12
@@ -51,15 +52,16 @@ class Delimited(TextSource):
         self._layout = layout = find_layout(head, delimiter)
         self._parser = Parser(layout)
         # Delimiters at the end of each line make no columns.
-        self._fields = [at for at, name in enumerate(layout.names) if name or any(row[at] for row in layout.sample)]
+        self._sample = [row.cells for row in layout.sample]
+        self._fields = [at for at, name in enumerate(layout.names) if name or any(row[at] for row in self._sample)]
         self.schema = pa.schema([(layout.names[at], pa.string()) for at in self._fields])
-        self.header_line, self.first_line, self.delimiter = layout.header_line, layout.first_line, layout.delimiter[0]
+        self.header_line, self.first_line, self.delimiter = layout.header.line, layout.first_line, layout.delimiter[0]
         self.is_small = is_whole or (not file.is_packed and file.size < SMALL_TABLE)
-        row_bytes = sum(len(cell) + 1 for row in layout.sample for cell in row) // max(1, len(layout.sample))
+        row_bytes = sum(len(row.text) + 1 for row in layout.sample) // max(1, len(layout.sample))
         self.chunk_bytes = max(file.size, HEAD_BYTES) if self.is_small else _chunk_bytes(row_bytes)
 
     def samples(self) -> Mapping[int, Tally]:
-        return {at: Tally.of([row[field] for row in self._layout.sample]) for at, field in enumerate(self._fields)}
+        return {at: Tally.of([row[field] for row in self._sample]) for at, field in enumerate(self._fields)}
 
     def learn(self, position: int, tally: Tally, verdict: Verdict) -> None:
         self._parser.learn(self._fields[position], tally, verdict)
@@ -77,6 +79,12 @@ class Delimited(TextSource):
             ),
             None,
         )
+
+    def skipped_text(self) -> Sequence[SkippedText]:
+        above = (row for row in self._layout.heading if row.line < self.header_line and not row.is_comment)
+        figures = [row for row in above if sum(map(is_value, row.cells)) >= max(2, len(row.filled) / 2)]
+        details = [SkippedText("details", figures[0].line, len(figures))] if figures else []
+        return [*details, *super().skipped_text()]
 
     def _parsing(self, positions: Sequence[int], as_text: bool = False) -> Callable[[Chunk], records.Parsed]:
         return partial(self._parser.parse, fields=[self._fields[at] for at in positions], as_text=as_text)
@@ -107,7 +115,8 @@ class Delimited(TextSource):
         for block in blocks:
             head += block
             if skipped := preamble.match(head):
-                yield from records.chunks(chain([head[skipped.end() :]], blocks), ord(self.delimiter))
+                data = chain([head[skipped.end() :]], blocks)
+                yield from records.chunks(data, ord(self.delimiter), is_aside=self._parser.breaks.is_aside)
 
 
 def _chunk_bytes(row_bytes: int) -> int:

@@ -5,56 +5,51 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, pairwise
-from typing import NamedTuple
 
+from regcheck.core.classes import record
 from regcheck.core.errors import RegcheckError
-from regcheck.readers.kinds.forms import DATES, FRACTIONS, MISSING, WORD, Sort, form_of
-from regcheck.readers.limits import MOST_COLUMNS, check_columns
+from regcheck.readers.kinds.forms import DATES, FRACTIONS, Sort, form_of
+from regcheck.readers.text.rows import ALIGNED, Row, is_value, is_word, rows_of
 
 DELIMITERS = "\t;|,"  # by precedence: a comma is the likeliest to be part of a cell
-ALIGNED = "  "  # stands for any run of spaces
 SAMPLE_ROWS = 60
-MOST_DETAILS = 20  # lines above a table
+MOST_DETAILS = 20  # lines above a table …
+MOST_PROSE = 300  # … or of prose, which has no columns to mislead
+MOST_UNITS = 2  # rows under the header
+FEWEST_ROWS = 3  # of figures that are a table of their own, and not the details of an export
 SAMPLE_CELLS = 120  # how many are looked at one by one, at four rows or more
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-    after_gap: bool
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
-
-    @property
-    def is_comment(self) -> bool:
-        first = self.cells[0]
-        return first.startswith(("# ", "##")) or (first.startswith("#") and len(self.cells) == 1)
-
-
-@dataclass(frozen=True)
+@record
 class Layout:
     delimiter: str
     names: list[str]  # one for each field of a record; empty where the header has none
-    header_line: int
-    first_line: int  # of what follows the header and any units
-    sample: list[list[str]]  # the first few rows
+    header: Row
+    heading: list[Row]  # all above the data: titles, the header, units
+    sample: list[Row]  # the first few of the data
+    value_fields: list[int]  # of numbers, dates or booleans
+
+    @property
+    def first_line(self) -> int:
+        return self.heading[-1].next_line
+
+    @property
+    def quotes_text_only(self) -> bool:
+        """As R writes: names and strings in quotes, and numbers and missing cells without."""
+        return '"' in self.header.text and any(row.text.count('"') < 2 * len(row.filled) for row in self.sample)
 
 
 def find_layout(head: str, delimiter: str | None) -> Layout:
     """`head` is whole lines from the start of the file."""
     if stated := re.match(r'"?sep=([\t !#-~])"?[ \t,;]*(?=[\r\n])', head):  # a hint for Excel
         head, delimiter = head[stated.end() :], delimiter or stated[1]
-    choices = [delimiter] if delimiter else [choice for choice in DELIMITERS if choice in head]
-    splits = [_Split(head, choice) for choice in choices]
-    if delimiter == " " or not (delimiter or any(split.agreement for split in splits)):
-        spaced = [_Split(head, choice) for choice in (" ", ALIGNED)]
-        splits = [split for split in spaced if delimiter or (split.agreement and split.is_mostly_values)]
-    best = max(splits, key=lambda split: split.agreement, default=None)
+    best = _best_split(head, delimiter, 0)
+    if best is None or not best.is_table:
+        below_prose = range(MOST_DETAILS, min(MOST_PROSE, len(head.splitlines())), MOST_DETAILS)
+        later = (_best_split(head, delimiter, skipped) for skipped in below_prose)
+        best = next((split for split in later if split and split.is_table and split.is_headed), best)
     if best is None or (not delimiter and best.is_one_column_of_numbers):
         best = _Split(head, ",")
         if any(row.cells[1:] for row in best.rows):
@@ -62,15 +57,35 @@ def find_layout(head: str, delimiter: str | None) -> Layout:
     return best.layout()
 
 
+def _best_split(head: str, delimiter: str | None, skipped: int) -> _Split | None:
+    choices = [delimiter] if delimiter else [choice for choice in DELIMITERS if choice in head]
+    splits = [_Split(head, choice, skipped) for choice in choices]
+    best = max(splits, key=lambda split: split.agreement, default=None)
+    splits = [best] if best and (delimiter or best.agreement) else []
+    # Any text has spaces, so they are the delimiter only where they make a better table than it has without.
+    if delimiter == " ":
+        splits.append(_Split(head, ALIGNED, skipped))
+    elif not delimiter and " " in head and not (best and best.is_headed and best.is_free_of_spaces):
+        latest = best.header.line if best and best.is_headed else len(head)
+        spaced = (_Split(head, choice, skipped) for choice in (" ", ALIGNED))
+        splits += [
+            split for split in spaced if split.has_many_values and split.is_headed and split.header.line <= latest
+        ]
+    return max(splits, key=lambda split: split.merit) if len(splits) > 1 else next(iter(splits), None)
+
+
 class _Split:
     """The head, as one delimiter would cut it."""
 
-    def __init__(self, head: str, delimiter: str) -> None:
+    def __init__(self, head: str, delimiter: str, skipped: int = 0) -> None:
         self.delimiter = delimiter
-        self.rows = list(islice(_without_leading_comments(_rows(head, delimiter)), SAMPLE_ROWS))
+        rows = list(islice(_without_leading_comments(rows_of(head, delimiter)), skipped + SAMPLE_ROWS))
+        start, stop = _first_table(rows[skipped:])
+        self._above, self.rows = rows[: skipped + start], rows[skipped + start : skipped + stop]
         widths = Counter(len(row.cells) for row in self.rows[len(self.rows) // 3 :])
         self.width = max(widths, key=lambda width: (widths[width], width), default=1)
-        self.agreement = sum(len(row.cells) == self.width > 1 for row in self.rows)
+        self.agreement = sum(len(row.cells) == self.width > 1 for row in rows[skipped:])
+        self.is_table = self.width > 1 and 2 * widths[self.width] > widths.total()
         self.depth = max(4, SAMPLE_CELLS // self.width)
 
     @cached_property
@@ -80,18 +95,34 @@ class _Split:
         return rows[-self.depth :]
 
     @cached_property
-    def _value_columns(self) -> list[int]:
+    def value_columns(self) -> list[int]:
         """Those of numbers, dates or booleans."""
-        forms = [
-            [form for form in map(form_of, cells) if form is not MISSING] for cells in zip(*self._body, strict=True)
-        ]
-        return [at for at, column in enumerate(forms) if 2 * column.count(WORD) < len(column)]
+        columns = enumerate(zip(*self._body, strict=True))
+        return [at for at, cells in columns if sum(map(is_value, cells)) > sum(map(is_word, cells))]
+
+    @cached_property
+    def is_headed(self) -> bool:
+        """Whether a row names the columns, unlike in one column of words with spaces in them."""
+        return self.agreement > 0 and len(self.header.cells) >= max(2, self.width - 1) and self._is_header(self.header)
 
     @property
-    def is_mostly_values(self) -> bool:
-        """And has a header to match, unlike one column of words with spaces in them."""
-        headed = any(len(row.cells) >= max(2, self.width - 1) and not self._values(row) for row in self.rows)
-        return headed and 3 * len(self._value_columns) >= self.width
+    def header(self) -> Row:
+        return self.rows[self._header_position]
+
+    @property
+    def has_many_values(self) -> bool:
+        return self.width > 1 and 3 * len(self.value_columns) >= self.width
+
+    @property
+    def is_free_of_spaces(self) -> bool:
+        is_even = all(len(row.cells) == self.width for row in self.rows[self._header_position :])
+        return is_even and not any(" " in cell for cells in self._body for cell in cells)
+
+    @property
+    def merit(self) -> tuple[bool, int, int]:
+        below = self.rows[self._header_position + 1 :] if self.rows else []
+        misfits = sum(len(row.cells) != self.width and row.has_values for row in below)
+        return self.is_headed, -misfits, len(self.value_columns) - self.width
 
     @property
     def is_one_column_of_numbers(self) -> bool:
@@ -99,38 +130,45 @@ class _Split:
         if self.delimiter != "," or self.width != 2 or len(self.rows[0].cells) != 1:
             return False
         is_counted = all(row.cells[0] == str(number) for number, row in enumerate(self.rows[1:], 1))
-        return not is_counted and all(_is_value(",".join(row.cells)) or not row.cells[1:] for row in self.rows[1:])
+        return not is_counted and all(is_value(",".join(row.cells)) or not row.cells[1:] for row in self.rows[1:])
 
     def layout(self) -> Layout:
         if not self.rows:
             raise RegcheckError("the file has no header and no rows.")
-        at = self._header_position()
-        header, below = self.rows[at], self.rows[at + 1 :]
-        self._check_is_header(header)
-        names = self._names(header, below)
-        first_line = header.line + 1 + sum(_line_ends(cell) for cell in header.cells)
-        for units in below[:2]:
-            if not self._is_units(units, below[1:]):
+        header, first = self.header, self._header_position + 1
+        if not self._is_header(header):
+            raise RegcheckError(f"line {header.line} holds values where the column names should be. Add a header.")
+        names = [" ".join(name.splitlines()) for name in self._names(header, self.rows[first:])]
+        for units in self.rows[first : first + MOST_UNITS]:
+            if not self._is_units(units, [row for row in self.rows[first + 1 :] if row.cells != units.cells]):
                 break
-            below, first_line = below[1:], units.line + 1 + sum(_line_ends(cell) for cell in units.cells)
-        sample = [row.cells for row in below[: self.depth] if len(row.cells) == len(names)]
-        return Layout(self.delimiter, [" ".join(name.splitlines()) for name in names], header.line, first_line, sample)
+            first += 1
+        sample = [row for row in self.rows[first:] if len(row.cells) == len(names) and row.cells != header.cells]
+        heading = self._above + self.rows[:first]
+        return Layout(self.delimiter, names, header, heading, sample[: self.depth], self.value_columns)
 
+    @cached_property
     def _header_position(self) -> int:
         """Of the rows above the data, the one that names most columns: more than a title, groups or units do."""
         used = sum(any(cells) for cells in zip(*self._body, strict=True)) or self.width
-        rows, first = self.rows, self._after_details(used)
-        data = next((at for at in range(first, len(rows)) if not rows[at].is_comment and self._values(rows[at])), None)
+        is_spaced = self.delimiter.startswith(" ")
+        rows, first = self.rows, 0 if is_spaced else self._after_details(used)
+        data = next((at for at in range(first, len(rows)) if self._is_data(rows[at])), None)
         above = range(first, len(rows) if data is None else data)
+        if is_spaced and data is not None:  # where any line of prose may have as many words as there are columns
+            above = above[-1 - MOST_UNITS :]
         full = [at for at in above if 2 * len(rows[at].filled) > used and not rows[at].is_comment]
         choices = full[:1] + [at for at in above if self._words(rows[at])] or above
         best = max(sorted(choices), key=lambda at: self._rank(rows[at]), default=first)
         if data is None:
             return best
         # Names that are numbers make a header look like data, and then only a title stands above it.
-        count = len(rows[best].filled)
-        may_be_title = count < len(rows[data].filled) and rows[best].cells[0] and (count == 1 or rows[data].after_gap)
+        count, under = len(rows[best].filled), len(rows[data].filled)
+        may_be_title = count != under and rows[best].cells[0] and (count == 1 or rows[data].after_gap or is_spaced)
         return data if 2 * count < used or (may_be_title and self._are_labels(rows[data])) else best
+
+    def _is_data(self, row: Row) -> bool:
+        return not row.is_comment and self._values(row) >= max(1, self._words(row))
 
     def _after_details(self, used: int) -> int:
         """Where the table starts under lines such as "Year,2026", which could pass for a header or for data."""
@@ -143,11 +181,12 @@ class _Split:
                 break
         return 0
 
-    def _rank(self, row: Row) -> tuple[bool, bool, int, int]:
+    def _rank(self, row: Row) -> tuple[int, ...]:
         fits = len(row.cells) >= self.width - 1 and len(row.filled) <= self.width
         is_indexed = not row.cells[0] or (len(row.cells) == self.width - 1 and self._has_row_names)
         names = len(set(row.filled))
-        return not row.is_comment, fits, names + is_indexed, names
+        is_aligned = self.delimiter == ALIGNED and bool(re.search(r"\t|\S  ", row.text))
+        return not row.is_comment, fits, names + is_indexed, names, is_aligned
 
     @cached_property
     def _has_row_names(self) -> bool:
@@ -158,18 +197,18 @@ class _Split:
 
     def _under_values(self, row: Row) -> list[str]:
         cells = [""] * (len(row.cells) == self.width - 1 and self._has_row_names) + row.cells
-        return [cells[at] for at in self._value_columns if at < len(cells)]
+        return [cells[at] for at in self.value_columns if at < len(cells)]
 
     def _values(self, row: Row) -> int:
-        return sum(map(_is_value, self._under_values(row)))
+        return sum(map(is_value, self._under_values(row)))
 
     def _words(self, row: Row) -> int:
-        return sum(form_of(cell) is WORD for cell in self._under_values(row))
+        return sum(map(is_word, self._under_values(row)))
 
     def _are_labels(self, row: Row) -> bool:
         """Whether numbers or dates name columns: years, wavelengths, or pandas' 0, 1, 2."""
-        cells = [cell for cell in self._under_values(row) if _is_value(cell)]
-        if all(re.fullmatch("(1[89]|2[01])[0-9]{2}([-/].+)?", cell) for cell in cells):
+        cells = [cell for cell in self._under_values(row) if is_value(cell)]
+        if all(re.fullmatch("(1[89]|2[01])[0-9]{2}([^0-9.,].*)?", cell) for cell in cells):
             return True
         if len(cells) > 1 and all(form_of(cell).sort in DATES for cell in cells):
             return True
@@ -180,9 +219,8 @@ class _Split:
         is_counted = set(steps) == {1} and (cells[0] == "0" or len(steps) > 1)
         return is_counted or (len(steps) > 6 and (min(steps) > 0 or max(steps) < 0))
 
-    def _check_is_header(self, row: Row) -> None:
-        if any(map(_is_value, row.cells)) and self._values(row) and not (self._words(row) or self._are_labels(row)):
-            raise RegcheckError(f"line {row.line} holds values where the column names should be. Add a header.")
+    def _is_header(self, row: Row) -> bool:
+        return not (row.has_values and self._values(row)) or bool(self._words(row)) or self._are_labels(row)
 
     def _names(self, header: Row, below: Sequence[Row]) -> list[str]:
         names = list(header.cells)
@@ -198,20 +236,33 @@ class _Split:
         return ["", *names] if is_short and self._has_row_names else names
 
     def _is_units(self, row: Row, below: Sequence[Row]) -> bool:
-        if any(map(_is_value, row.cells)) or not (words := self._words(row)):
+        if re.fullmatch(r"[-=+_|:\s]*[-=]{3}[-=+_|:\s]*", row.text):  # a ruled line
+            return True
+        if row.has_values or not (words := self._words(row)):
             return False
-        others = [(at, cell) for at, cell in enumerate(row.cells) if form_of(cell) is WORD]
+        others = [(at, cell) for at, cell in enumerate(row.cells) if is_word(cell)]
         if any(cell in other.cells[at : at + 1] for at, cell in others for other in below):
             return False  # a level, or a stray word that recurs
         return words > 1 or (len(others) == 1 < self.width) or all(cell[0] in "[(" for _, cell in others)
 
 
-def _is_value(cell: str) -> bool:
-    return form_of(cell) not in (WORD, MISSING)
+def _first_table(rows: Sequence[Row]) -> tuple[int, int]:
+    """The span of the first table, where figures are followed by an empty row and words. Above it are details."""
+    start = 0
+    for at in range(1, len(rows)):
+        row, last = rows[at], rows[at - 1]
+        if row.after_gap and last.has_values and not row.has_values:
+            figures = [other for other in rows[start:at] if len(other.cells) == len(last.cells) and other.has_values]
+            if len(figures) >= (FEWEST_ROWS if len(last.filled) > 2 else MOST_DETAILS) and _are_alike(figures):
+                return start, at
+            if len(rows[-1].cells) != len(last.cells) and len(rows) - at > at - start:
+                start = at
+    return start, len(rows)
 
 
-def _line_ends(cell: str) -> int:
-    return cell.count("\n") + cell.count("\r") - cell.count("\r\n")
+def _are_alike(rows: Sequence[Row]) -> bool:
+    """Whether some column of values goes through the last few."""
+    return any(all(map(is_value, cells)) for cells in zip(*(row.cells for row in rows[-FEWEST_ROWS:]), strict=True))
 
 
 def _without_leading_comments(rows: Iterator[Row]) -> Iterator[Row]:
@@ -225,35 +276,3 @@ def _without_leading_comments(rows: Iterator[Row]) -> Iterator[Row]:
         comment = row
     if comment:
         yield comment
-
-
-def _rows(head: str, delimiter: str) -> Iterator[Row]:
-    """Those that are not blank, with their cells trimmed."""
-    gap = " +" if delimiter == ALIGNED else re.escape(delimiter)
-    padding = "" if delimiter == " " else " *+"
-    rest = f"[^{re.escape(delimiter[0])}\r\n]*+"
-    cell_pattern = rf'{padding}(?:"((?:[^"]++|"")*+)")?({rest})({gap}|\r\n?|\n|\Z)'
-    line_pattern = re.compile(r"([^\r\n]*+)(\r\n?|\n|\Z)")
-    place, line, after_gap = 0, 1, False
-    while place < len(head):
-        match = line_pattern.match(head, place)
-        assert match
-        if '"' in match[1] and not match[1].startswith(("# ", "##")):
-            cells = []
-            for match in islice(re.compile(cell_pattern).finditer(head, place), MOST_COLUMNS + 1):
-                quoted = (match[1] or "").replace('""', '"')
-                cells.append(quoted + match[2] if _line_ends(quoted) else (quoted + match[2]).strip())
-                if not match[3].startswith(delimiter[0]):
-                    break
-            if delimiter == ALIGNED and not cells[-1]:
-                cells.pop()
-        else:
-            cells = match[1].split(None if delimiter == ALIGNED else delimiter, MOST_COLUMNS)
-            cells = list(map(str.strip, cells))
-            if delimiter.startswith(" ") and cells[:1] == ["#"] and cells[1:]:
-                cells[:2] = [f"# {cells[1]}"]
-        check_columns(len(cells))
-        if any(cells):
-            yield Row(line, cells, after_gap)
-        line += _line_ends(head[place : match.end()])
-        place, after_gap = match.end(), not any(cells)

@@ -12,14 +12,16 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from regcheck.readers.arrays import is_null
-from regcheck.readers.kinds.forms import FRACTIONS, MISSING_NUMBER, WORD, Form, Sort, form_of
+from regcheck.readers.kinds.forms import FRACTIONS, MISSING_NUMBER, QUOTED_NA, Form, Sort
 from regcheck.readers.kinds.verdicts import Tally, Verdict
-from regcheck.readers.table import Kind
-from regcheck.readers.text.layout import ALIGNED, Layout
-from regcheck.readers.text.records import CR, FOOTER_BYTES, LF, SPACE, BadLine, Chunk, Parsed, quoted_cell
+from regcheck.readers.table import Kind, SkippedText
+from regcheck.readers.text.aligned import Grid, squeezed
+from regcheck.readers.text.breaks import Breaks
+from regcheck.readers.text.layout import Layout
+from regcheck.readers.text.records import CR, LF, SPACE, BadLine, Chunk, Parsed, quoted_cell
+from regcheck.readers.text.rows import ALIGNED
 
 MOST_RETRIES = 3  # columns of a chunk that are demoted to text one by one, before all are
-MOST_NOTES = 20  # lines under a table
 CACHE_BYTES = 2**17
 ZERO, COMMA = b"0,"
 TEXT, WHOLE, REAL = pa.string(), pa.int64(), pa.float64()
@@ -35,6 +37,8 @@ class Parser:
 
     def __init__(self, layout: Layout) -> None:
         self._delimiter, self._width = layout.delimiter, len(layout.names)
+        self.breaks, self._grid = Breaks(layout), Grid(layout) if layout.delimiter == ALIGNED else None
+        self._quotes_text_only = layout.quotes_text_only
         self._names = [str(field) for field in range(self._width)]
         self._types = [TEXT] * self._width
         self._forms: list[set[Form]] = [set() for _ in layout.names]
@@ -56,42 +60,35 @@ class Parser:
     def parse(self, chunk: Chunk, fields: Sequence[int], as_text: bool = False) -> Parsed:
         chunk.check()
         types = {self._names[field]: TEXT if as_text else self._types[field] for field in fields}
-        first_try = None if chunk.is_last and _ends_with_gap(chunk) else self._read(chunk, chunk.data, types)
+        first_try = None if self.breaks.may_be_in(chunk) else self._read(chunk, chunk.data, types)
         if isinstance(first_try, pa.RecordBatch) and _is_line_for_row(chunk, first_try):
             return Parsed(first_try, len(first_try))
-        kept = self._data_records(chunk)
-        offsets = chunk.records.lines[kept]
+        kept, skipped = self.breaks.sift(chunk)
+        offsets, line_count = chunk.records.lines[kept], chunk.records.line_count
         if not kept.any():
-            return Parsed(None, chunk.records.line_count)
+            return Parsed(None, line_count, skipped=skipped)
         raw = first_try if first_try is not None and kept.all() else self._read(chunk, chunk.only(kept), types)
+        if isinstance(raw, Ragged) and self._grid:
+            fitted, remarks = zip(
+                *(self._grid.fitted(chunk.record(at)) for at in np.flatnonzero(kept).tolist()), strict=True
+            )
+            lines = zip(offsets.tolist(), remarks, strict=True)
+            skipped += [SkippedText("remark", line, text=remark) for line, remark in lines if remark]
+            raw = self._read(chunk, b"".join(fitted), types)
         if isinstance(raw, Ragged):
             fault = f"has {raw.fields} field{'s' * (raw.fields != 1)}, but the header has {self._width}."
             advice = "Quote cells that hold the delimiter" if raw.fields > self._width else "The row may be cut short"
             raise BadLine(offsets[raw.record], f"{fault} {advice}, or check --delimiter.")
-        return Parsed(raw, chunk.records.line_count, offsets)
-
-    def _data_records(self, chunk: Chunk) -> NDArray[np.bool_]:
-        """All but empty rows, comments, and notes under the table."""
-        starts, stops, *_ = chunk.records
-        blank = chunk.blank_records()
-        if self._width == 1:  # where an empty line is a missing value
-            return np.logical_or.accumulate(~blank[::-1])[::-1] | (not chunk.is_last)
-        dropped = blank.copy()
-        for at in np.flatnonzero(np.frombuffer(chunk.data, np.uint8)[starts] == ord("#")).tolist():
-            record = chunk.data[starts[at] : stops[at]]
-            dropped[at] = record[1:2] in b" #" and chunk.count_fields(record) != self._width
-        for at in range(len(starts))[::-1][: MOST_NOTES * chunk.is_last]:
-            if blank[at]:
-                dropped[at:] = True
-            elif not _is_note(chunk.data[starts[at] : stops[at]], chunk, self._width):
-                break
-        return ~dropped
+        return Parsed(raw, line_count, offsets, skipped)
 
     def _read(self, chunk: Chunk, data: bytes, types: dict[str, pa.DataType]) -> pa.RecordBatch | Ragged:
-        if self._delimiter == ALIGNED:
-            data = re.sub(rb'("[^"]*")|(?<![^\r\n]) +| ++(?![^\r\n])|( )+', rb"\1\2", data)
+        if self._grid:
+            data = squeezed(data)
         elif chunk.quotes.padded:
             data = quoted_cell(chunk.delimiter).sub(rb'"\2\3', data)
+        if self._quotes_text_only:
+            edge = re.escape(self._delimiter.encode()) + b"\r\n"
+            data = re.sub(rb'"NA"(?<![^%s]"NA")(?![^%s])' % (edge, edge), f'"{QUOTED_NA}"'.encode(), data)
         if any(stored is WHOLE for stored in types.values()) and _has_leading_zero(data, chunk.delimiter):
             types = {name: TEXT if stored is WHOLE else stored for name, stored in types.items()}
         ragged = []
@@ -160,19 +157,6 @@ def _maybe_empty(cells: pa.Array) -> NDArray[np.bool_]:
     empty: NDArray[np.bool_] = offsets[1:] == offsets[:-1]
     empty |= (firsts <= SPACE) | (firsts == ord('"'))
     return empty
-
-
-def _ends_with_gap(chunk: Chunk) -> bool:
-    return any(not line.strip(chunk.filler) for line in chunk.data[-FOOTER_BYTES:].splitlines()[-MOST_NOTES:])
-
-
-def _is_note(record: bytes, chunk: Chunk, width: int) -> bool:
-    """Words in one cell, or a sentence that has delimiters in it but not the fields of a row."""
-    cells = [cell.strip(chunk.filler).decode() for cell in record.split(bytes([chunk.delimiter]))]
-    is_row = chunk.count_fields(record) == width
-    first, *rest = filter(None, cells)
-    is_sentence = " " in first and not is_row and all(form_of(cell).sort not in FRACTIONS for cell in rest)
-    return form_of(first) is WORD and (not rest or is_sentence)
 
 
 def _has_leading_zero(data: bytes, delimiter: int) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,10 +16,12 @@ from numpy.typing import NDArray
 from regcheck.core.errors import RegcheckError
 from regcheck.readers.files import File
 from regcheck.readers.limits import LONGEST_RECORD, MB
+from regcheck.readers.table import SkippedText
 
 QUOTE, LF, CR, SPACE, TAB = b'"\n\r \t'
 TOO_LONG = f"is longer than {LONGEST_RECORD // MB} MB, which is the limit."
 FOOTER_BYTES = 8192
+MOST_ASIDES = 40  # records between two rows, or under the last
 _NOWHERE = np.empty(0, np.intp)
 
 
@@ -37,6 +39,7 @@ class Parsed(NamedTuple):
     raw: pa.RecordBatch | None  # None for a chunk without rows
     line_count: int
     offsets: NDArray[np.intp] | None = None  # the line on which each row starts, from 0, unless each row is a line
+    skipped: Sequence[SkippedText] = ()  # with lines from 0. Nothing is read after a "table"
 
 
 def utf8_blocks(file: File, encoding: str | None, size: int) -> Iterator[bytes]:
@@ -149,6 +152,12 @@ class Chunk:
         stops = ends[last_lines] + 1
         return Records(np.append(0, stops)[:-1], stops, np.append(0, last_lines + 1)[:-1], len(ends))
 
+    def record(self, at: int) -> bytes:
+        return self.data[self.records.starts[at] : self.records.stops[at]]
+
+    def last_lines(self, count: int) -> list[bytes]:
+        return self.data[-FOOTER_BYTES:].splitlines()[-count:]
+
     def blank_records(self) -> NDArray[np.bool_]:
         """Those with nothing but delimiters, spaces and empty quotes."""
         starts, stops, *_ = self.records
@@ -173,15 +182,22 @@ class Chunk:
         return b"".join([self.data[start:stop] for start, stop in spans])
 
 
-def chunks(blocks: Iterator[bytes], delimiter: int, quoting: bool = True) -> Iterator[Chunk]:
-    """Cuts at record ends. A fault ends the chunks, and is left for `Chunk.check` to report in its turn."""
+def chunks(
+    blocks: Iterator[bytes], delimiter: int, quoting: bool = True, is_aside: Callable[[bytes], bool] | None = None
+) -> Iterator[Chunk]:
+    """Cuts at record ends, and not after an aside, whose meaning depends on the records that follow.
+
+    A fault ends the chunks, and is left for `Chunk.check` to report in its turn.
+    """
     data = next(blocks, b"")
     for block in blocks:
         if len(block) < FOOTER_BYTES and len(data) <= LONGEST_RECORD:  # the last chunk must hold all of a footer
             data += block
             continue
         quotes = find_quotes(data, delimiter) if quoting else Quotes()
-        cut = _last_record_end(data, quotes)
+        cut = _last_record_end(data, quotes, len(data) - data.endswith(b"\r"))  # which may be half of a CRLF
+        if cut and is_aside:
+            cut = _before_asides(data, quotes, cut, is_aside)
         if cut:
             count = np.searchsorted(quotes.opens, cut)
             yield Chunk(data[:cut], delimiter, Quotes(quotes.opens[:count], quotes.closes[:count], quotes.padded))
@@ -193,8 +209,18 @@ def chunks(blocks: Iterator[bytes], delimiter: int, quoting: bool = True) -> Ite
         yield Chunk(data, delimiter, find_quotes(data, delimiter) if quoting else Quotes(), is_last=True)
 
 
-def _last_record_end(data: bytes, quotes: Quotes) -> int:
-    limit = len(data) - data.endswith(b"\r")  # which may be the first half of a CRLF
+def _before_asides(data: bytes, quotes: Quotes, cut: int, is_aside: Callable[[bytes], bool]) -> int:
+    stop = cut
+    for _ in range(MOST_ASIDES):
+        start = _last_record_end(data, quotes, stop - 1 - data.endswith(b"\r\n", 0, stop))
+        if not is_aside(data[start:stop]):
+            return stop
+        if not (stop := start):
+            break
+    return cut
+
+
+def _last_record_end(data: bytes, quotes: Quotes, limit: int) -> int:
     while (end := _last_line_end(data, limit)) >= 0 and quotes.cover(end):
         limit = quotes.opens[np.searchsorted(quotes.opens, end) - 1]
     return end + 1
