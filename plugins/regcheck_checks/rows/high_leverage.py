@@ -153,7 +153,7 @@ class BrokenRelations(Departures):
         return partial(_breaks, self._columns) if len(self._columns) else None
 
     def least(self, scales: Floats) -> Floats:
-        return np.maximum(FAR * scales, NEGLIGIBLE * self.fit.solution.vif[self._columns])
+        return np.asarray(np.maximum(FAR * scales, NEGLIGIBLE * self.fit.solution.vif[self._columns]))
 
     def beyond(self, probe: int, cut: float) -> Beyond:
         solution, direction = self.fit.solution, np.zeros(len(self.fit.design.labels))
