@@ -2,28 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from regcheck.algebra import Mask
 from regcheck.algebra.solution import Solution
 from regcheck.core.errors import RegcheckError, suggest
 from regcheck.core.finding import LISTED_ROWS
+from regcheck.design.block import Block
 from regcheck.design.cells import Cells
 from regcheck.design.census import Marked
 from regcheck.design.layout import Design
 from regcheck.design.levels import UNKNOWN
 from regcheck.model.regression import Regression
 from regcheck.model.rows import Rows
+from regcheck.profile.series import times
 from regcheck.readers.table import Batch
+
+RECORD = 1.5  # times the training table's own record; a healthy table sets a new one now and then
 
 
 class Split:
     def __init__(self, training: Regression, test: Regression) -> None:
         self.training = training  # without its gross faults
-        self._executor = test.blocks.executor
+        self._executor, self._labels = test.blocks.executor, test.design.labels
         columns = {column.name: column for column in self._executor.table.columns}
         for wanted in training.design.roles.columns:
             if not (found := columns.get(wanted.name)):
@@ -39,6 +44,25 @@ class Split:
     def scan(self, function: Callable[[Rows], Any]) -> Any:
         """One pass over this table's rows against the training fit, but for those with an unseen level."""
         return self._reduce(partial(_on_rows, self.training.design, self.training.solution, function))
+
+    def holds(self, block: Block, columns: Sequence[int]) -> Mask:
+        """For rows of this table, whether the training table reaches about as far in each of these columns."""
+        labels, summary, held = self.training.design.labels, self.training.summary, np.ones(len(block), bool)
+        for column in columns:
+            if (label := self._labels[column]) in labels:
+                low, centre, high = (part[labels.index(label)] for part in (summary.low, summary.centre, summary.high))
+                values = block.values[column]
+                held &= ~((values < centre - RECORD * (centre - low)) | (values > centre + RECORD * (high - centre)))
+        return held
+
+    def has_flat_stretch(self, label: str, rows: int) -> bool:
+        """Whether a column of the design keeps one value over so many training rows in a row, as in a dry week."""
+        if label not in self.training.design.labels:
+            return False
+        sample = self.training.stored.sample
+        values = sample.values[self.training.design.labels.index(label), np.lexsort((sample.numbers, times(sample)))]
+        longest = np.diff(np.flatnonzero(np.diff(values, prepend=np.nan, append=np.nan))).max()
+        return bool(RECORD * (longest - 1) / len(sample) >= rows / self.training.stored.summary.count)
 
     @property
     def unseen(self) -> dict[str, Marked]:

@@ -18,6 +18,8 @@ from regcheck.core.errors import RegcheckError as RegcheckError
 from regcheck.core.finding import Finding as Finding
 from regcheck.core.finding import Severity as Severity
 from regcheck.core.hooks import hookimpl as hookimpl
+from regcheck.core.mends import Mend as Mend
+from regcheck.core.mends import Where as Where
 from regcheck.core.plaintext import counted as counted
 from regcheck.design.block import Block as Block
 from regcheck.design.block import Top as Top
@@ -30,6 +32,7 @@ from regcheck.plugin.fit import Fit as Fit
 from regcheck.plugin.rule import Check as Check
 from regcheck.plugin.rule import RowCheck as RowCheck
 from regcheck.plugin.rule import Rule as Rule
+from regcheck.profile.bulk import Bulk as Bulk
 from regcheck.profile.bulk import robust_scale as robust_scale
 from regcheck.screen.group import Group as Group
 from regcheck.screen.suspects import Gap as Gap

@@ -37,7 +37,7 @@ class Guarded(Search):
     """A search whose crash is its rule's alone."""
 
     def __init__(self, search: Search, value: Callable[[Attempt], Any]) -> None:
-        vars(self).update(stage=search.stage)
+        vars(self).update(stage=search.stage, by_column=getattr(search, "by_column", False))
         self._search, self._value = search, value
 
     def scanner(self) -> Callable[[Rows], Any] | None:

@@ -1,0 +1,57 @@
+"""Rows in the order of time, in the table's own columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from zlib import crc32
+
+import numpy as np
+
+from regcheck.algebra import Floats, Integers, Mask
+from regcheck.core.classes import record
+from regcheck.design.block import Block
+from regcheck.design.layout import Design
+
+MARKS = 1024  # a level is known by one of these; so few that a mark names no level, and enough to show a new one
+
+
+@record
+class Series:
+    names: list[str]  # the number columns, then the categories
+    numeric: int  # how many hold numbers
+    cells: Floats  # a column in each row: numbers, or the marks of levels; NaN where missing
+    numbers: Integers  # data rows of the table
+    time: Floats  # the row numbers where there is no time; a row without one comes first
+
+    @classmethod
+    def of(cls, design: Design, block: Block) -> Series:
+        numbers, time = design.by_name[0], times(block)
+        order, categories = np.lexsort((block.numbers, time)), sorted(design.codings)
+        cells = np.empty((len(numbers) + len(categories), len(order)))
+        block.values[numbers].take(order, axis=1, out=cells[: len(numbers)], mode="clip")
+        for into, name in zip(cells[len(numbers) :], categories, strict=True):
+            used, codes = np.unique(design.levels(block, name)[order], return_inverse=True)
+            labels = design.codings[name].labels
+            into[:] = np.array([_mark(name, labels[code]) if code >= 0 else np.nan for code in used.tolist()])[codes]
+        names = [*(design.labels[column] for column in numbers), *categories]
+        return cls(names, len(numbers), cells, block.numbers[order], time[order])
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, rows: slice | Mask | Integers) -> Series:
+        return replace(self, cells=self.cells[:, rows], numbers=self.numbers[rows], time=self.time[rows])
+
+    def only(self, columns: Sequence[int]) -> Series:
+        """These columns, given in their order."""
+        names, numeric = [self.names[at] for at in columns], sum(at < self.numeric for at in columns)
+        return replace(self, names=names, numeric=numeric, cells=self.cells[list(columns)])
+
+
+def times(block: Block) -> Floats:
+    return block.numbers.astype(float) if block.time is None else np.nan_to_num(block.time, nan=-np.inf, neginf=-np.inf)
+
+
+def _mark(column: str, level: str) -> int:
+    return crc32(f"{column}={level}".encode(errors="replace")) % MARKS
