@@ -8,7 +8,7 @@ import re
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from zipfile import ZipFile
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -82,7 +82,7 @@ def _chosen_sheet(book: CalamineWorkbook, name: str | None) -> CalamineSheet:
             raise RegcheckError(f"--sheet names {name}, which is no sheet.{suggest(name, names)}")
     else:
         wanted = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    filled = [sheet for each in wanted if (sheet := book.get_sheet_by_name(each, load_merged_cells=False)).start]
+    filled = [sheet for each in wanted if (sheet := book.get_sheet_by_name(each)).start]
     if not filled:
         raise RegcheckError("the sheet is empty, so it has no rows.")
     tables = filled if len(filled) == 1 else [sheet for sheet in filled if _has_numbers(sheet)] or filled
@@ -101,8 +101,23 @@ def _write(sheet: CalamineSheet, copy: IO[bytes], mark: str) -> None:
     text = io.TextIOWrapper(copy, "utf-8", newline="")
     writer = csv.writer(text, lineterminator="\n")
     text.write("\n" * (sheet.start or (0, 0))[0])
-    writer.writerows([_text(cell, mark) for cell in row] for row in sheet.to_python())
+    writer.writerows([_text(cell, mark) for cell in row] for row in _unmerged(sheet))
     text.detach()
+
+
+def _unmerged(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell that is merged down several rows stands in each, as pandas writes the outer levels of an index.
+
+    One that is merged across columns is a title, or names a group of them.
+    """
+    rows = sheet.to_python()
+    top, left = sheet.start or (0, 0)
+    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
+        if column == last_column and 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:
+            for row in range(first - top + 1, min(last - top + 1, len(rows))):
+                if any(cell != "" for cell in rows[row]):
+                    rows[row][column - left] = rows[first - top][column - left]
+    return rows
 
 
 def _text(cell: object, mark: str) -> str:

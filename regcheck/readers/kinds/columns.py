@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -120,6 +121,8 @@ def _described(source: Source) -> list[Column]:
             columns.append(stored.left_out(_unnamed(at), "a column without a name"))
         else:
             columns.append(stored.describe_field(name, field))
+    for at, labels in source.value_labels().items():
+        columns[at] = replace(columns[at], labels=labels)
     for name, count in Counter(column.name for column in columns).items():
         if count > 1:
             raise RegcheckError(f"{count} columns are named {name}. Give each its own name.")
