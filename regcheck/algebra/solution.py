@@ -8,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from regcheck.algebra import EPSILON, Floats, Mask
+from regcheck.algebra import EPSILON, Floats, Integers, Mask
 from regcheck.algebra.factor import WEAK, square_root
+from regcheck.algebra.family import Likelihood
 from regcheck.algebra.scaling import Scaling
 from regcheck.algebra.summary import Summary
 from regcheck.core.classes import record
@@ -18,8 +19,28 @@ CROSS_PRODUCT_FLOOR = 3e-7  # singular values below this are lost in XᵀX
 
 
 @record
+class Predictor:
+    """A fit in the table's own units."""
+
+    constant: float
+    coefficients: Floats
+    levels: Floats  # what each absorbed level adds
+
+    def __call__(self, values: Floats, codes: Integers | None) -> Floats:
+        linear = self.coefficients.dot(values[: len(self.coefficients)]) + self.constant
+        return np.asarray(linear if codes is None else linear + self.levels[codes])
+
+    def halfway_to(self, other: Predictor) -> Predictor:
+        return Predictor(*((a + b) / 2 for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+
+@record
 class Solution:
-    """The columns are the features, then the outcomes: the target, and predictions if there are any."""
+    """The columns are the features, then the outcomes: the target, and predictions if there are any.
+
+    Under a family it is the last step of the fit: the weights are the working weights, and the target is the working
+    target, on the scale of the link.
+    """
 
     count: int
     weight: float
@@ -29,6 +50,7 @@ class Solution:
     vectors: Floats  # features × len(singular)
     along: Floats  # the outcomes' components along the left singular vectors
     leftover: Floats  # a factor of what the features leave of the outcomes
+    likelihood: Likelihood | None = None  # under a family
 
     @classmethod
     def from_factor(
@@ -145,6 +167,11 @@ class Solution:
         """σ² of the standardised target, for a row of average weight."""
         return self.unexplained * self.count / self.residual_df if self.residual_df else math.nan
 
+    @property
+    def dispersion(self) -> float:
+        """σ² in the target's units, for a row of weight 1. Under a family, Pearson's χ² for each degree of freedom."""
+        return float(self.noise_variance * self.weight / self.count * np.float64(self.target_scale) ** 2)
+
     @cached_property
     def rounding(self) -> float:
         """The residual that the float types alone could leave of the standardised target."""
@@ -165,3 +192,13 @@ class Solution:
         coefficients = slopes * self.target_scale / scale[: self.features]
         offsets = centre[: self.features] / scale[: self.features] * slopes * self.target_scale
         return float(centre[self.features] - offsets.sum()), coefficients
+
+    def predicting(self, slopes: Floats) -> Predictor:
+        means, levels = self.scaling.level_means, np.zeros(0)
+        if means is not None:
+            levels = (means[self.features] - slopes @ means[: self.features]) * self.target_scale
+        return Predictor(*self.unscaled(slopes), levels)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return self.predicting(self.slopes)

@@ -21,6 +21,7 @@ class Block:
     codes: Integers | None = None  # of the absorbed category
     levels: Integers | None = None  # one row for each of `design.categories`; below zero where it is missing
     time: Floats | None = None
+    offset: Floats | None = None  # of a family's linear predictor
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -28,6 +29,9 @@ class Block:
     def __getitem__(self, chosen: Mask | Integers) -> Block:
         at = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         return Block(*(None if part is None else part.take(at, axis=-1) for part in vars(self).values()))  # type: ignore[arg-type]
+
+    def weighted(self, values: Floats) -> Floats:
+        return values if self.weights is None else values * self.weights
 
     @staticmethod
     def joined(blocks: Sequence[Block]) -> Block:

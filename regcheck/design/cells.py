@@ -13,7 +13,7 @@ from regcheck.core.classes import lazy
 from regcheck.design.block import Block
 from regcheck.design.layout import Design
 from regcheck.design.levels import MISSING
-from regcheck.readers.arrays import is_null, to_numpy
+from regcheck.readers.arrays import from_numpy, is_null, to_numpy
 from regcheck.readers.table import Batch
 
 _ONE_BY_ONE = {pa.bool_().id, pa.float16().id, pa.list_(pa.float64(), 1).id}  # types that Arrow's tensors lack
@@ -26,6 +26,9 @@ class Cells:
         self.codes = {name: coding.codes(data.column(name)) for name, coding in design.categories.items()}
         self.time = to_numpy(data.column(design.roles.time.name)).astype(float) if design.roles.time else None
         self.weights = to_numpy(data.column(design.roles.weights.name)).astype(float) if design.roles.weights else None
+        if design.target and design.target_coding:
+            codes, at = design.target_coding.codes(data.column(design.target)), data.schema.names.index(design.target)
+            data = data.set_column(at, design.target, from_numpy(codes.astype(float), codes >= 0))
         self._matrix = _to_matrix(data.select([name for name in design.spans if name not in design.codings]))
         self._columns = np.flatnonzero(~design.is_dummy)  # of the design, for each row of the matrix
 
@@ -35,7 +38,12 @@ class Cells:
             faulty[name] = ~np.isfinite(self.numbers(name)).all(axis=0)
         self.faulty = {name: mask for name, mask in faulty.items() if mask.any()}  # missing or infinite cells
         self.usable: Mask = np.ones(len(data), bool) if self.weights is None else self.weights > 0
-        for mask in self.faulty.values():
+        self.invalid: dict[tuple[str, str], Mask] = {}  # finite cells that the model cannot take, by name and cause
+        if design.target and (family := design.roles.family):
+            target = self.numbers(design.target)[0]
+            if (outside := ((target < 0) | (target > family.highest)) & np.isfinite(target)).any():
+                self.invalid[design.target, "outside-family"] = outside
+        for mask in *self.faulty.values(), *self.invalid.values():
             self.usable &= ~mask
 
     def numbers(self, name: str) -> Floats:

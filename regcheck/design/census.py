@@ -66,7 +66,7 @@ class Census:
     incomplete: int  # rows with a missing cell
     zero_weights: int
     missing: dict[str, Marked]  # by column
-    bad: dict[tuple[str, str], Marked]  # by column and cause: "word", "infinite" or "negative-weight"
+    bad: dict[tuple[str, str], Marked]  # by column and cause: "word", "infinite", "negative-weight", "outside-family"
     tallies: dict[str, LevelCounts]
     presence: Presence | None
 
@@ -86,6 +86,9 @@ class Census:
             if absent.any():
                 missing[name] = Marked.of(cells.rows[absent])
                 incomplete |= absent
+        for (name, cause), invalid in cells.invalid.items():
+            values = cells.numbers(name)[0][invalid][:LISTED_ROWS]
+            bad[name, cause] = Marked.of(cells.rows[invalid], [f"{value:.15g}" for value in values])
         zero_weights = 0
         if design.roles.weights and cells.weights is not None:
             zero_weights = int(np.count_nonzero(cells.weights == 0))

@@ -71,6 +71,7 @@ class Design:
         self.features = len(self.labels) - len(roles.outcomes)
         self.target_at = self.features  # the first outcome, where there is a target
         self.target = roles.target.name if roles.target else None
+        self.target_coding = codings.get(self.target or "")  # of a target of two texts, which count as 0 and 1
         self.names = list(dict.fromkeys(column.name for column in roles.columns))
         if self.features > MOST_DESIGN_COLUMNS:
             raise RegcheckError(

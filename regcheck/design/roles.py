@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from regcheck.algebra.family import FAMILIES, Family
 from regcheck.core.classes import record
 from regcheck.core.errors import RegcheckError, suggest
 from regcheck.core.options import Options
@@ -34,6 +35,7 @@ class Roles:
     time: Column | None = None  # orders the rows
     group: Column | None = None
     key: tuple[Column, ...] = ()
+    family: Family | None = None  # None for least squares
 
     @property
     def outcomes(self) -> list[Column]:
@@ -49,16 +51,21 @@ def assign_roles(columns: Sequence[Column], options: Options) -> Roles:
     names = [column.name for column in columns]
     by_name = dict(zip(names, columns, strict=True))
     special = {
-        option: by_name[_numeric(by_name[find_column(name, names, option)], option)]
+        option: by_name[find_column(name, names, option)]
         for option in ("target", "predictions", "weights")
         if (name := getattr(options, option)) is not None
     }
+    for option, column in special.items():
+        if option != "target" or column.kind is not Kind.TEXT:  # two texts will do, which a pass must show
+            _numeric(column, option)
     taken = [column.name for column in special.values()]
     if len(set(taken)) < len(taken):
         raise RegcheckError("--target, --predictions and --weights must name different columns")
-    for option in "predictions", "reported_r2", "ridge", "huber":
+    for option in "predictions", "reported_r2", "ridge", "huber", "family":
         if "target" not in special and getattr(options, option) != getattr(Options(), option):
             raise RegcheckError(f"--{option.replace('_', '-')} needs --target")
+    if options.huber and options.family != "gaussian":
+        raise RegcheckError(f"--huber is for least squares, and does not go with --family {options.family}")
 
     chosen, categorical = (_find_all(getattr(options, key), names, key) for key in ("features", "categorical"))
     excluded = _find_all(options.exclude, names, "exclude")
@@ -77,7 +84,8 @@ def assign_roles(columns: Sequence[Column], options: Options) -> Roles:
             features.append(column)
     coded = {c.name for c in features if c.kind is Kind.TEXT or (c.name in categorical and c.kind in NUMERIC)}
     target, predictions, weights = map(special.get, ("target", "predictions", "weights"))
-    return Roles(features, coded, named, target, predictions, weights, unused, time, group, key)
+    family = FAMILIES.get(options.family)
+    return Roles(features, coded, named, target, predictions, weights, unused, time, group, key, family)
 
 
 def _time(columns: Mapping[str, Column], name: str | None, excluded: set[str]) -> Column | None:

@@ -1,4 +1,4 @@
-"""The first pass: settle the design the rows, and solve."""
+"""The first pass: settle the design, and summarise the rows."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from itertools import compress
 
 import numpy as np
 
+from regcheck.algebra.summary import Summary
 from regcheck.core.errors import RegcheckError
 from regcheck.core.options import Options
 from regcheck.design.block import Block
@@ -21,10 +22,11 @@ from regcheck.design.roles import Roles, Unused, assign_roles
 from regcheck.design.sample import Sample, shuffled
 from regcheck.executors import Executor
 from regcheck.model.regression import Regression
-from regcheck.readers.table import Batch, Kind
+from regcheck.readers.table import Batch, Column, Kind
 
 MOST_NAMED_LEVELS = 1_000_000
 EXTREME_WEIGHT = 1e90  # times the square of a large value, it would overflow
+SHOWN_TEXTS = 5  # of a target that has more than two
 NO_ROWS = "the table has no rows of data"
 
 
@@ -49,6 +51,7 @@ def fit_design(
         if state is None:
             raise RegcheckError(NO_ROWS)
         census, summary, used, incomplete = state
+        _require_family(design, census, summary)
         if found := {c.name: census for c in roles.features if 2 * census.unusable(c.name) > census.rows}:
             sparse |= found
             roles = replace(roles, features=[column for column in roles.features if column.name not in found])
@@ -84,6 +87,8 @@ def _find_levels(executor: Executor, roles: Roles) -> tuple[Roles, dict[str, Cod
     }
     if roles.group and roles.group.name not in limits:
         limits[roles.group.name] = MOST_NAMED_LEVELS
+    if roles.target and roles.target.kind is Kind.TEXT:
+        limits[roles.target.name] = SHOWN_TEXTS
     if not limits:
         return roles, {}
     # Text must be parsed whole for any column, and its batches are kept, so read now what later passes need.
@@ -110,7 +115,30 @@ def _find_levels(executor: Executor, roles: Roles) -> tuple[Roles, dict[str, Cod
         if (coding := distinct[roles.group.name].coding()) is None:
             raise RegcheckError(f"{roles.group.name} has more than {MOST_NAMED_LEVELS:,} levels, which is the limit")
         codings[roles.group.name] = coding
+    if roles.target and roles.target.kind is Kind.TEXT:
+        codings[roles.target.name] = _two_texts(roles.target, distinct[roles.target.name].coding())
     return replace(roles, features=features, unused=unused), codings
+
+
+def _two_texts(target: Column, coding: Coding | None) -> Coding:
+    if coding and len(coding.levels) == 2:
+        return coding
+    held = f" such as {target.example!r}" if target.example else ""
+    if coding and coding.levels:
+        held = ": " + ", ".join(repr(level[:40]) for level in coding.levels)
+    raise RegcheckError(f"--target needs a column of numbers or of two texts, but {target.name} holds text{held}")
+
+
+def _require_family(design: Design, census: Census, summary: Summary | None) -> None:
+    """A few targets outside the family's range are bad values. Many show that the family or the coding is wrong."""
+    family, at = design.roles.family, design.target_at
+    if not (family and (outside := census.bad.get((str(design.target), "outside-family")))):
+        return
+    if not summary or outside.count > summary.count or summary.low[at] == summary.high[at]:
+        raise RegcheckError(
+            f"--family {family.name} needs a target {family.wanted}, but {design.target} is outside that in "
+            f"{outside.count:,} of {census.rows:,} rows: it is {outside.values[0]} in row {outside.rows[0]:,}"
+        )
 
 
 def _first_pass(design: Design, batch: Batch) -> tuple[object, ...]:

@@ -1,4 +1,4 @@
-"""A table's rows and their least-squares fit."""
+"""A table's rows and their fit."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from regcheck.algebra import Floats, Integers, factor
+from regcheck.algebra import Integers
 from regcheck.algebra.dependencies import Dependency, best_basis, dependencies
+from regcheck.algebra.family import FAMILIES, Family
 from regcheck.algebra.inflation import Inflation
 from regcheck.algebra.ridge import Ridge
-from regcheck.algebra.scaling import Scaling
 from regcheck.algebra.solution import Solution
 from regcheck.algebra.summary import Summary
 from regcheck.core.classes import record
@@ -24,11 +24,12 @@ from regcheck.design.block import Block, Chooser, remaining
 from regcheck.design.census import Census
 from regcheck.design.layout import Design
 from regcheck.design.passes import Blocks
+from regcheck.model.least_squares import Reduce, least_squares
+from regcheck.model.reweighting import PRECISE, ROUGH, Reweighting, null_deviance
 from regcheck.model.rows import Rows
 from regcheck.profile.bulk import Bulk
 from regcheck.readers.table import SummaryRow
 
-QR_WORK = 10**6  # rows × columns² up to which a QR costs no more than cross-products do
 Kind = TypeVar("Kind", bound="Regression")
 
 
@@ -38,12 +39,13 @@ class Regression:
 
     options: Options
     blocks: Blocks
-    summary: Summary
+    summary: Summary  # of the values and weights as stored, also under a family
     sample: Block  # every row of a small table, and a few thousand of a large one; in no order
     raw_sample: Block  # the same of the used and the incomplete rows together, with NaN for a missing cell
     census: Census
     sparse: Mapping[str, Census]  # the features left out as mostly missing, and the count that showed it
     original: Self | None = None  # of every used row, if this one lacks some
+    precise: bool = False  # a family's fit takes as many passes as full precision needs
 
     def extended(self, kind: type[Kind], **more: Any) -> Kind:
         """The same rows and figures, with more beside them."""
@@ -64,6 +66,21 @@ class Regression:
     @property
     def design(self) -> Design:
         return self.blocks.design
+
+    @property
+    def family(self) -> Family | None:
+        """None for least squares."""
+        return FAMILIES.get(self.options.family)
+
+    @property
+    def linear(self) -> Self:
+        """The same rows under least squares, whatever the family. It takes no pass of its own."""
+        return self._linear if self.family else self
+
+    @cached_property
+    def _linear(self) -> Self:
+        options = replace(self.options, family="gaussian")
+        return replace(self, options=options, original=self.original and self.original.linear)
 
     @property
     def summary_rows(self) -> Sequence[SummaryRow]:
@@ -114,13 +131,24 @@ class Regression:
             return self.centred_total
         return 1.0 if self.solution.scaling.varies[self.design.target_at] else math.nan
 
+    @cached_property
+    def null_deviance(self) -> float:
+        """Under a family. It takes two passes, or more with an offset."""
+        assert self.family
+        return null_deviance(self.family, self.design.target_at, self.blocks.reduce, self.design.intercept)
+
     @property
     def r2(self) -> float:
+        """Under a family, the share of the null deviance that the fit explains."""
+        if likelihood := self.solution.likelihood:
+            return float(np.clip(1 - likelihood.deviance / np.float64(self.null_deviance), 0, 1))
         return float(np.clip(1 - self.solution.unexplained / self.total, 0, 1))
 
     @property
     def adjusted_r2(self) -> float:
         count = self.summary.count
+        if self.family:
+            return math.nan
         return 1 - self.solution.noise_variance / self.total * (count - self.spans_constant) / count
 
     @cached_property
@@ -185,33 +213,27 @@ class Regression:
             states.append(state)
             return measured
 
-        if "solution" not in vars(self):
+        if "solution" not in vars(self) and not self.family:
             vars(self)["solution"] = self._solve(self.design.intercept, reduce)
         return states[0] if states else self.blocks.reduce(function)
 
-    def _solve(self, intercept: bool, reduce: Callable[[Callable[[Block], Any]], Any] | None = None) -> Solution:
-        scaling, sample = Scaling.of(self.summary, self.design.epsilon, intercept), self.sample
-        columns, features = len(self.design.labels), self.design.features
-
-        def by_qr(*_: Floats) -> Floats:
-            return factor.from_rows(scaling.standardise(sample.values, sample.codes), sample.weights, intercept)
-
-        def measure(directions: Floats) -> factor.Projections:
-            found: factor.Projections = (reduce or self.blocks.reduce)(partial(_project, scaling, directions))
-            return found
-
-        if self.sample_is_whole and (len(sample) * columns**2 <= QR_WORK or len(sample) <= columns):
-            return Solution.from_factor(self.summary, scaling, features, by_qr())
-        by_pass = partial(factor.from_weak_directions, scaling.correlation, measure=measure, centred=intercept)
-        refine = by_qr if self.sample_is_whole else by_pass
+    def _solve(self, intercept: bool, reduce: Reduce | None = None) -> Solution:
+        if self.family:
+            return self.reweighting(intercept).solve()
+        if self.sample_is_whole:
+            return least_squares(self.design, self.summary, self.sample, intercept)
         nullity = 0
-        if self.original and not self.sample_is_whole:  # what is dependent in all of the rows is so in a part of them
-            nullity = features - len((self.original.centred if intercept else self.original.solution).singular)
-        return Solution.from_summary(self.summary, scaling, features, refine, nullity)
+        if self.original:  # what is dependent in all of the rows is so in a part of them
+            known = self.original.centred if intercept else self.original.solution
+            nullity = known.features - len(known.singular)
+        return least_squares(self.design, self.summary, reduce or self.blocks.reduce, intercept, nullity)
 
-
-def _project(scaling: Scaling, directions: Floats, block: Block) -> factor.Projections:
-    return factor.Projections.of(scaling.standardise(block.values, block.codes), block.weights, directions)
+    def reweighting(self, intercept: bool) -> Reweighting:
+        """Each step on a large table is a pass, so a lint stops a step or two sooner than `stats` does."""
+        assert self.family
+        reduce = None if self.sample_is_whole else self.blocks.reduce
+        tolerance = PRECISE if self.precise or self.options.predictions or not reduce else ROUGH
+        return Reweighting(self.design, self.family, self.summary, self.sample, reduce, intercept, tolerance)
 
 
 def _on_rows(design: Design, solution: Solution, function: Callable[[Rows], Any], block: Block) -> Any:

@@ -16,6 +16,8 @@ WELL_CONDITIONED = 100  # up to here, a leverage from the inverse keeps twelve d
 
 
 class Rows:
+    """Under a family, the weights are the working weights, and what is standard or scaled is of the working target."""
+
     def __init__(self, design: Design, solution: Solution, block: Block) -> None:
         self.design = design
         self.solution = solution
@@ -44,14 +46,36 @@ class Rows:
     @lazy
     def standard(self) -> Floats:
         """The features and outcomes, centred and scaled; one column of the design in each row."""
-        return self.solution.scaling.standardise(self.block.values, self.block.codes)
+        solution, target = self.solution, self.design.target_at
+        standard = solution.scaling.standardise(self.block.values, self.block.codes)
+        if solution.likelihood:
+            standard[target] = solution.slopes @ standard[:target] + self.standard_residual
+        return standard
 
     @lazy
     def weights(self) -> Floats:
         """Scaled to a mean of 1 over the whole fit."""
-        if self.block.weights is None:
+        if self.block.weights is None and not self.solution.likelihood:
             return np.ones(len(self))
-        return self.block.weights / self.solution.weight * self.solution.count
+        return self.block.weighted(self.variance) / self.solution.weight * self.solution.count
+
+    @lazy
+    def linear(self) -> Floats:
+        """The linear predictor, with the offset: the fit on the scale of the link."""
+        if not self.solution.likelihood:
+            return self.fitted
+        linear = self.solution.predictor(self.block.values, self.block.codes)
+        return linear if self.block.offset is None else linear + self.block.offset
+
+    @lazy
+    def variance(self) -> Floats:
+        """What the family expects of a row of weight 1; 1 for least squares."""
+        return self._moments[1] if self.solution.likelihood else np.ones(len(self))
+
+    @lazy
+    def _moments(self) -> tuple[Floats, Floats]:
+        assert self.solution.likelihood
+        return self.solution.likelihood.family.moments(self.linear)
 
     @lazy
     def whitened(self) -> Floats:
@@ -81,7 +105,7 @@ class Rows:
     def rough(self) -> Rows:
         """These rows with `partial` and the leverage good to three digits or more, at half the cost: for a search."""
         rough = Rows(self.design, self.solution, self.block)
-        rough.standard = self.standard
+        rough.standard, rough.weights = self.standard, self.weights
         if self.solution.condition < WELL_CONDITIONED:
             features = self.standard[: self.design.features].astype(np.float32)
             rough.partial = self.solution.rough_inverse @ features
@@ -101,20 +125,34 @@ class Rows:
 
     @lazy
     def standard_residual(self) -> Floats:
+        if self.solution.likelihood:
+            return self.residual / self.variance / self.solution.target_scale
         return np.asarray(self.standard[self.design.target_at] - self.standard_fitted)
 
     @lazy
     def residual(self) -> Floats:
         """y − ŷ, in the target's units."""
+        if self.solution.likelihood:
+            return np.asarray(self.block.values[self.design.target_at] - self.fitted)
         return self.standard_residual * self.solution.target_scale
 
     @lazy
     def fitted(self) -> Floats:
+        """In the target's units: under a family, a probability or an expected count."""
+        if self.solution.likelihood:
+            return self._moments[0]
         return np.asarray(self.block.values[self.design.target_at] - self.residual)
 
     @lazy
+    def deviance(self) -> Floats:
+        """Each row's part of the deviance; for least squares, its weighted squared residual."""
+        if not (likelihood := self.solution.likelihood):
+            return self.block.weighted(self.residual**2)
+        return self.block.weighted(likelihood.family.deviance(self.block.values[self.design.target_at], self.linear))
+
+    @lazy
     def scaled_residual(self) -> Floats:
-        """The weighted residual in units of σ."""
+        """The weighted residual in units of σ. Under a family, Pearson's over the root of the dispersion."""
         return np.asarray(self.standard_residual * np.sqrt(self.weights / self.solution.noise_variance))
 
     @lazy
@@ -124,13 +162,18 @@ class Rows:
 
     @lazy
     def studentized(self) -> Floats:
-        """R's `rstudent`."""
+        """R's `rstudent`. Under a family it is Williams's, which like R takes the dispersion for 1."""
+        if self.solution.likelihood:
+            pulled = self.leverage * self.rstandard**2 * self.solution.dispersion
+            return np.asarray(np.sign(self.residual) * np.sqrt(self.deviance + pulled))
         df = self.solution.residual_df
         return np.asarray(self.rstandard * np.sqrt((df - 1 or np.nan) / (df - self.rstandard**2).clip(0)))
 
     @lazy
     def cooks_distance(self) -> Floats:
-        return np.asarray(self.rstandard**2 * self.leverage / (1 - self.leverage) / self.solution.rank)
+        """Under a family it takes the dispersion for 1, like R."""
+        squares = self.rstandard**2 * (self.solution.dispersion if self.solution.likelihood else 1)
+        return np.asarray(squares * self.leverage / (1 - self.leverage) / self.solution.rank)
 
     @lazy
     def press(self) -> float:

@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from regcheck.algebra import Floats
+from regcheck.algebra.solution import Solution
 from regcheck.model.regression import Regression
 
 INTERCEPT = "(intercept)"
@@ -15,8 +16,9 @@ INTERCEPT = "(intercept)"
 class Coefficients:
     """Besides the slopes there are the constants: the intercept, and the levels of an absorbed category."""
 
-    def __init__(self, fit: Regression) -> None:
-        design, solution, scaling = fit.design, fit.solution, fit.solution.scaling
+    def __init__(self, fit: Regression, solution: Solution | None = None) -> None:
+        design, solution = fit.design, solution or fit.solution
+        scaling = solution.scaling
         self._solution, self._labels = solution, design.labels[: design.features]
         self._constants = [INTERCEPT] * design.intercept
         self._centred = np.ones(len(self._constants))  # whether each constant counts from the columns' centre
@@ -43,6 +45,8 @@ class Coefficients:
     def standard_errors(self) -> dict[str, float]:
         solution = self._solution
         error = math.sqrt(solution.noise_variance / solution.count) * solution.target_scale
+        if solution.likelihood:  # the family fixes the dispersion at 1
+            error = 1 / math.sqrt(solution.weight)
         constants = np.sqrt(self._variances + np.sum((solution.whitener @ self._offsets) ** 2, axis=0))
         slopes = error / solution.scaling.scale[: solution.features] * np.sqrt(np.diag(solution.inverse))
         return self._named(error * constants, slopes)

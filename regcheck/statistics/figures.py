@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -12,6 +12,7 @@ import numpy as np
 from regcheck.algebra import Floats
 from regcheck.algebra.inflation import log_gvif
 from regcheck.algebra.residuals import ResidualSums
+from regcheck.algebra.ridge import Ridge
 from regcheck.core.finding import plain
 from regcheck.core.options import Options
 from regcheck.executors import Progress
@@ -37,6 +38,9 @@ class Stats:
     adjusted_r2: float | None = None
     sigma: float | None = None
     press: float | None = None
+    deviance: float | None = None
+    null_deviance: float | None = None
+    dispersion: float | None = None
     coefficients: ByName | None = None
     standard_errors: ByName | None = None
     vif: ByName
@@ -64,18 +68,40 @@ def table_stats(
 
 
 def _stats(per_row: BinaryIO | None, fit: Regression) -> Stats:
+    fit = replace(fit, precise=True)
     figures = {
         "rows": fit.rows,
         "rows_used": fit.summary.count,
         "design_columns": fit.design.width,
         "rank": fit.solution.rank,
     }
-    figures |= _collinearity(fit) | _belsley(fit) | (_regression(fit) if fit.design.target else {})
+    figures |= _collinearity(fit) | _belsley(fit)
+    if fit.design.target:
+        figures |= _family(fit) if fit.family else _regression(fit)
     if per_row:
         from regcheck.statistics.per_row import write_per_row
 
         write_per_row(fit, per_row)
     return Stats(**plain(figures))
+
+
+def _family(fit: Regression) -> dict[str, Any]:
+    solution, coefficients = fit.solution, Coefficients(fit)
+    assert solution.likelihood
+    figures = {
+        "deviance": solution.likelihood.deviance,
+        "null_deviance": fit.null_deviance,
+        "dispersion": solution.dispersion,
+        "coefficients": coefficients.of(solution.slopes),
+        "standard_errors": coefficients.standard_errors(),
+    }
+    if (penalty := fit.penalty) is not None:
+        steps = replace(fit.reweighting(fit.design.intercept), penalty=penalty)
+        last = replace(steps, shrink=lambda step: Ridge(step).slopes(penalty)).solve()
+        ridge = Ridge(last)
+        shrunk = Coefficients(fit, last).of(ridge.slopes(penalty), all_identified=penalty > 0)
+        figures["ridge"] = {"lambda": penalty, "trace": ridge.trace(penalty), "coefficients": shrunk}
+    return figures
 
 
 def _regression(fit: Regression) -> dict[str, Any]:
