@@ -25,9 +25,15 @@ class Blocks:
     size: int  # rows in a block
     whole: Block | None = None  # all of the rows, when they are few
     aside: tuple[Chooser, ...] = ()
+    whole_incomplete: Block | None = None  # all of the incomplete rows, when they are few
 
-    def reduce(self, function: Callable[[Block], Any]) -> Any:
-        """One pass. For a cluster, `function` and its states must pickle."""
+    def reduce(self, function: Callable[[Block], Any], on_incomplete: Callable[[Block], Any] | None = None) -> Any:
+        """One pass, whose states merge with those of the incomplete rows. For a cluster, all of it must pickle."""
+        if on_incomplete and (self.whole is None or self.whole_incomplete is None):
+            each = partial(_on_both, self.design, self.aside, function, on_incomplete)
+            return self.executor.reduce(self.design.names, each, self.size)
+        if on_incomplete and self.whole_incomplete:
+            return merge(self.reduce(function), on_incomplete(self.whole_incomplete))
         if self.whole is not None:
             return function(self.whole)
         return self.executor.reduce(self.design.names, partial(_on_block, self.design, self.aside, function), self.size)
@@ -48,8 +54,8 @@ class Blocks:
         return (result for result in self.executor.stream(self.design.names, each, self.size) if result is not None)
 
     def without(self, choosers: Sequence[Chooser]) -> Blocks:
-        whole = None if self.whole is None else remaining(self.whole, choosers)
-        return replace(self, whole=whole, aside=(*self.aside, *choosers))
+        whole, others = (block and remaining(block, choosers) for block in (self.whole, self.whole_incomplete))
+        return replace(self, whole=whole, whole_incomplete=others, aside=(*self.aside, *choosers))
 
 
 def block_size(design: Design) -> int:
@@ -72,4 +78,5 @@ def _on_both(
 ) -> Any:
     cells = Cells(design, batch)
     used = on_used(block) if on_used and len(block := remaining(cells.used, aside)) else None
-    return merge(used, on_incomplete(cells.incomplete) if cells.incomplete else None)
+    incomplete = cells.incomplete and remaining(cells.incomplete, aside)
+    return merge(used, on_incomplete(incomplete) if incomplete else None)

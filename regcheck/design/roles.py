@@ -101,7 +101,7 @@ def _label(columns: Mapping[str, Column], name: str | None, option: str) -> Colu
     column = columns[find_column(name, list(columns), option)]
     if column.kind not in (*NUMERIC, Kind.TEXT):
         raise RegcheckError(
-            f"--{option} needs a column of text, numbers or dates, but {column.name} holds {_held(column)}"
+            f"--{option} needs a column of text, numbers or dates, but {column.name} holds {held(column)}"
         )
     return column
 
@@ -131,11 +131,13 @@ def _find_all(patterns: Iterable[str], names: Sequence[str], option: str) -> set
 def _numeric(column: Column, option: str) -> str:
     if column.kind not in NUMERIC:
         wanted = "dates or numbers" if option == "time" else "numbers"
-        raise RegcheckError(f"--{option} needs a column of {wanted}, but {column.name} holds {_held(column)}")
+        raise RegcheckError(f"--{option} needs a column of {wanted}, but {column.name} holds {held(column)}")
     return column.name
 
 
-def _held(column: Column) -> str:
+def held(column: Column) -> str:
+    if column.kind is Kind.TEXT and column.example:
+        return f'text: cells such as "{column.example[:40]}" keep it from being read as numbers'
     return {Kind.TEXT: "text", Kind.VECTOR: "lists", Kind.INDEX: "the row index"}.get(column.kind, column.stored_as)
 
 

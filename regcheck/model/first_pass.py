@@ -18,10 +18,11 @@ from regcheck.design.census import Census
 from regcheck.design.layout import MOST_CODED_LEVELS, Design
 from regcheck.design.levels import Coding, survey
 from regcheck.design.passes import Blocks, block_size
-from regcheck.design.roles import Roles, Unused, assign_roles
+from regcheck.design.roles import Roles, Unused, assign_roles, held
 from regcheck.design.sample import Sample, shuffled
 from regcheck.executors import Executor
 from regcheck.model.regression import Regression
+from regcheck.profile.bulk import Margins
 from regcheck.readers.table import Batch, Column, Kind
 
 MOST_NAMED_LEVELS = 1_000_000
@@ -50,7 +51,7 @@ def fit_design(
         state = executor.reduce(design.names, partial(_first_pass, design), size)
         if state is None:
             raise RegcheckError(NO_ROWS)
-        census, summary, used, incomplete = state
+        census, summary, used, incomplete, margins = state
         _require_family(design, census, summary)
         if found := {c.name: census for c in roles.features if 2 * census.unusable(c.name) > census.rows}:
             sparse |= found
@@ -67,11 +68,15 @@ def fit_design(
             blocks = Blocks(executor, design, size)
             rows = used.drawn(design, blocks.reduce)
             sample = raw = shuffled(design, rows)
+            others = None
             if incomplete:
                 others = shuffled(design, incomplete.drawn(design, blocks.reduce_incomplete))
                 raw = shuffled(design, _in_proportion((sample, used.count), (others, incomplete.count)))
             whole = rows if len(rows) == summary.count and not block_rows else None
-            return Regression(options, replace(blocks, whole=whole), summary, sample, raw, census, sparse)
+            blocks = replace(
+                blocks, whole=whole, whole_incomplete=others if others and len(others) == incomplete.count else None
+            )
+            return Regression(options, blocks, summary, sample, raw, census, sparse, incomplete=margins)
 
 
 def _in_proportion(*samples: tuple[Block, int]) -> Block:
@@ -123,10 +128,10 @@ def _find_levels(executor: Executor, roles: Roles) -> tuple[Roles, dict[str, Cod
 def _two_texts(target: Column, coding: Coding | None) -> Coding:
     if coding and len(coding.levels) == 2:
         return coding
-    held = f" such as {target.example!r}" if target.example else ""
-    if coding and coding.levels:
-        held = ": " + ", ".join(repr(level[:40]) for level in coding.levels)
-    raise RegcheckError(f"--target needs a column of numbers or of two texts, but {target.name} holds text{held}")
+    texts = held(target)
+    if coding and coding.levels and not target.example:
+        texts = ", ".join(f'"{level[:40]}"' for level in coding.levels)
+    raise RegcheckError(f"--target needs a column of numbers or of two texts, but {target.name} holds {texts}")
 
 
 def _require_family(design: Design, census: Census, summary: Summary | None) -> None:
@@ -144,7 +149,8 @@ def _require_family(design: Design, census: Census, summary: Summary | None) -> 
 def _first_pass(design: Design, batch: Batch) -> tuple[object, ...]:
     cells = Cells(design, batch)
     summary = design.summary(cells.used) if cells.used else None
-    return Census.of(batch, cells), summary, Sample.of(design, cells.used), Sample.of(design, cells.incomplete)
+    samples = Sample.of(design, cells.used), Sample.of(design, cells.incomplete)
+    return Census.of(batch, cells), summary, *samples, Margins.of(cells.incomplete)
 
 
 def _require_features(roles: Roles, sparse: Mapping[str, Census]) -> None:

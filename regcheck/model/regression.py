@@ -27,8 +27,8 @@ from regcheck.design.passes import Blocks
 from regcheck.model.least_squares import Reduce, least_squares
 from regcheck.model.reweighting import PRECISE, ROUGH, Reweighting, null_deviance
 from regcheck.model.rows import Rows
-from regcheck.profile.bulk import Bulk
-from regcheck.readers.table import SummaryRow
+from regcheck.profile.bulk import Bulk, Margins
+from regcheck.readers.table import SkippedText, SummaryRow
 
 Kind = TypeVar("Kind", bound="Regression")
 
@@ -45,6 +45,7 @@ class Regression:
     census: Census
     sparse: Mapping[str, Census]  # the features left out as mostly missing, and the count that showed it
     original: Self | None = None  # of every used row, if this one lacks some
+    incomplete: Margins | None = None  # of the rows that a missing cell leaves out, but for those set aside
     precise: bool = False  # a family's fit takes as many passes as full precision needs
 
     def extended(self, kind: type[Kind], **more: Any) -> Kind:
@@ -85,6 +86,10 @@ class Regression:
     @property
     def summary_rows(self) -> Sequence[SummaryRow]:
         return self.blocks.executor.table.summary_rows()
+
+    @property
+    def skipped_text(self) -> Sequence[SkippedText]:
+        return self.blocks.executor.table.skipped_text()
 
     @property
     def rows(self) -> int:
@@ -181,8 +186,14 @@ class Regression:
     @cached_property
     def bulk(self) -> Bulk:
         """Where most values of each feature and of the target lie."""
-        size = self.design.features + bool(self.design.target)
-        return Bulk(self.sample.values[:size], (~self.design.is_dummy & (self.summary.high > self.summary.low))[:size])
+        return Bulk(self.design, self.sample, self.summary)
+
+    @cached_property
+    def present(self) -> Bulk:
+        """The same of every cell that is present: in the incomplete rows too, but not in those set aside."""
+        if not self.incomplete:
+            return self.bulk
+        return Bulk(self.design, remaining(self.raw_sample, self.blocks.aside), self.summary, self.incomplete)
 
     @cached_property
     def _whole_rows(self) -> Rows:
@@ -191,11 +202,11 @@ class Regression:
     def rows_of(self, block: Block) -> Rows:
         return Rows(self.design, self.solution, block)
 
-    def scan(self, function: Callable[[Rows], Any]) -> Any:
-        """One more pass over the rows. For a cluster, `function` and its states must pickle."""
-        if self.blocks.whole is not None:
+    def scan(self, function: Callable[[Rows], Any], on_incomplete: Callable[[Block], Any] | None = None) -> Any:
+        """One more pass over the rows. For a cluster, the functions and their states must pickle."""
+        if self.blocks.whole is not None and not on_incomplete:
             return function(self._whole_rows)
-        return self.blocks.reduce(partial(_on_rows, self.design, self.solution, function))
+        return self.blocks.reduce(partial(_on_rows, self.design, self.solution, function), on_incomplete)
 
     def scan_raw(self, function: Callable[[Block], Any]) -> Any:
         """One more pass, over the used and the incomplete rows, those set aside too. Blocks come in no order."""
@@ -204,18 +215,22 @@ class Regression:
     def stream(self, function: Callable[[Rows], Any]) -> Iterator[Any]:
         return self.blocks.stream(partial(_on_rows, self.design, self.solution, function))
 
-    def reduce_while_solving(self, function: Callable[[Block], Any]) -> Any:
+    def reduce_while_solving(
+        self, function: Callable[[Block], Any], on_incomplete: Callable[[Block], Any] | None = None
+    ) -> Any:
         """One pass over the blocks. If the solution still needs a pass of its own, the two are one."""
         states = []
 
         def reduce(measure: Callable[[Block], Any]) -> Any:
-            state, measured = self.blocks.reduce(partial(both, function, measure))
+            state, measured = self.blocks.reduce(
+                partial(both, function, measure), on_incomplete and partial(both, on_incomplete, None)
+            )
             states.append(state)
             return measured
 
         if "solution" not in vars(self) and not self.family:
             vars(self)["solution"] = self._solve(self.design.intercept, reduce)
-        return states[0] if states else self.blocks.reduce(function)
+        return states[0] if states else self.blocks.reduce(function, on_incomplete)
 
     def _solve(self, intercept: bool, reduce: Reduce | None = None) -> Solution:
         if self.family:

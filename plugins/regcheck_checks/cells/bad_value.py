@@ -1,6 +1,7 @@
+import math
 from collections.abc import Iterator
 
-from regcheck import Check, Finding, Fit, counted
+from regcheck import Check, Finding, Fit, Mend, Where, counted
 from regcheck_checks._words import listing, quoted
 
 REMEDIES = {
@@ -27,17 +28,38 @@ class BadValue(Check):
     name = "bad-value"
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
+        units = {column.name: f" in {column.unit}" for column in fit.design.roles.columns if column.unit}
         for (column, cause), marked in fit.census.bad.items():
-            rows = counted(marked.count, "row")
-            words = listing(map(quoted, dict.fromkeys(marked.values)), 3)
+            rows, values = counted(marked.count, "row"), list(dict.fromkeys(marked.values))
             message = {
-                "word": f"{column} holds {words} in {rows}, where a number should be",
+                "word": f"{column} holds {listing(map(quoted, values), 3)} in {rows}, "
+                f"where a number{units.get(column, '')} should be",
                 "infinite": f"{column} is infinite in {rows}",
                 "negative-weight": f"the weight {column} is negative in {rows}",
-                "outside-family": f"{column} is {listing(dict.fromkeys(marked.values), 3)} in {rows}, "
+                "outside-family": f"{column} is {listing(values, 3)} in {rows}, "
                 f"which a {fit.options.family} target cannot be",
             }[cause]
-            remedy = f"{'The row is' if marked.count == 1 else 'The rows are'} left out here. {REMEDIES[cause]}"
+            # "4+" or "300 g" holds a number that a person could recover.
+            is_empty = cause != "outside-family" and not any(map(str.isdigit, "".join(values)))
+            is_cell = cause != "negative-weight" and len(fit.design.spans.get(column, [0])) == 1
             yield self.finding(
-                "warning", message, remedy, columns=[column], rows=marked.rows, row_count=marked.count, cause=cause
+                "warning",
+                message,
+                f"{'The row is' if marked.count == 1 else 'The rows are'} left out here. {REMEDIES[cause]}",
+                columns=[column],
+                rows=marked.rows,
+                row_count=marked.count,
+                cause=cause,
+                where=_where(fit, column, cause),
+                mends=[Mend.blank(column, safe=is_empty)] if is_cell else [],
             )
+
+
+def _where(fit: Fit, column: str, cause: str) -> Where:
+    if cause == "word":
+        return Where.words(column)
+    infinite = Where.between(column, math.inf) | Where.between(column, -math.inf)
+    if cause == "infinite":
+        return infinite
+    highest = fit.family.highest if fit.family and cause == "outside-family" else math.inf
+    return ~(Where.between(column, 0, highest) | infinite | Where.missing(column) | Where.words(column))
