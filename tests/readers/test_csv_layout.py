@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from regcheck.readers import Kind
@@ -40,6 +43,7 @@ LAYOUTS = {
     "numpy.savetxt with spaces": ("# " + PLAIN.replace(",", " "), 2),
     "groups above the header": ("Flat,Flat,Heating\n" + PLAIN, 3),
     "units": ("area,age,fuel\nm²,years,\n" + BODY, 3),
+    "no units": ("area,age,fuel\n-,-,\n" + BODY, 3),
     "one unit": ("area,age,fuel\n[m²],,\n" + BODY, 3),
     "empty rows at the end": (PLAIN + ",,\n\n  \n", 2),
     "notes under the table": (PLAIN + "\nSource: a survey, June\nProvisional,,\n", 2),
@@ -163,3 +167,34 @@ def test_options_are_checked(read, refusal):
     assert "--decimal" in refusal(PLAIN, decimal="x")
     assert "--encoding" in refusal(PLAIN, encoding="klingon")
     assert "--encoding" in refusal("x\né\n", encoding="ascii")
+
+
+def wide_text(line_end="\n", rows=20, width=1500):
+    cells = {f"c{at}": [(row * at) % 11 + at % 2 / 4 for row in range(rows)] for at in range(width)}
+    cells["c7"][-1], cells["name"] = None, [f"a, {row}" for row in range(rows)]
+    spelt = [["NA" if cell is None else f"{cell:g}" for cell in row[:-1]] for row in zip(*cells.values(), strict=True)]
+    lines = [",".join(cells), *(",".join([*row, f'"a, {at}"']) for at, row in enumerate(spelt))]
+    return line_end.join(lines), cells
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_wide_table(read, either_size, line_end):
+    text, cells = wide_text(line_end)
+    assert read(text).cells == cells
+
+
+def test_faults_in_a_wide_table(read, refusal):
+    text, _ = wide_text()
+    row = text.splitlines()[-1]
+    assert read(f"{text}\ntbd{row[1:]}").strays == {("c0", 21): "tbd"}
+    assert refusal(f"{text}\n1,{row}\n{row[2:]}").startswith("line 22 has 1502 fields")
+
+
+def test_a_wide_table_takes_little_of_arrow_s_memory(tmp_path):
+    (tmp_path / "wide.csv").write_text(wide_text(rows=4, width=10_000)[0])
+    script = f"""
+import pyarrow, regcheck.readers, regcheck.core.options
+regcheck.readers.open_table({str(tmp_path / "wide.csv")!r}, regcheck.core.options.Options())
+assert pyarrow.default_memory_pool().max_memory() < 10_000 * 500  # bytes a column; its own parser takes 2,000
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

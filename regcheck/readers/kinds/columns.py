@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 from unicodedata import normalize
@@ -39,7 +39,7 @@ class Columns:
         levels = set(self.of_kind(Kind.TEXT))
         categorical = {name for pattern in options.categorical for name in matching(pattern, names)}
         # Text that may turn out to be numbers or dates.
-        self.tallies = {at: Tally() for at in strings if at in levels and names[at] not in categorical}
+        self.tallies = dict.fromkeys((at for at in strings if at in levels and names[at] not in categorical), Tally())
         self.unsettled = set(self.tallies)
         self.verdicts = dict.fromkeys(levels, Verdict(Kind.TEXT))
         if options.decimal not in (None, ".", ","):
@@ -56,12 +56,13 @@ class Columns:
         notation, before = self._notation.having_seen(self.tallies.values()), self._notation
         self._notation = notation
         changed = []
+        judged: dict[Hashable, Verdict] = {}  # the columns of a wide table are much alike
         for at in tallies if notation == before else self.tallies:
-            verdict = judge(self.tallies[at], notation)
-            example = self.tallies[at].obstacle() if verdict.kind is Kind.TEXT else ""
-            self.described[at] = Column(
-                self.described[at].name, verdict.kind, example=example, unit=verdict.suffixes.unit, flags=verdict.flags
-            )
+            tally, name = self.tallies[at], self.described[at].name
+            verdict = judged.get(key := tally.outline()) or judged.setdefault(key, judge(tally, notation))
+            example = tally.obstacle() if verdict.kind is Kind.TEXT else ""
+            unit = verdict.suffixes.unit
+            self.described[at] = Column(name, verdict.kind, example=example, unit=unit, flags=verdict.flags)
             if verdict != self.verdicts[at]:
                 self.verdicts[at] = verdict
                 changed.append(at)

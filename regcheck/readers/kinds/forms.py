@@ -76,7 +76,7 @@ _NUMBER = (
 _INFINITY = "(?i:[-+]?inf(?:inity)?)"
 LONGEST_VALUE = 400  # the largest float, written in full
 NOT_A_WORD = f"^(?:{_NUMBER}|{_INFINITY}|{_PLACEHOLDER}|(?i:{'|'.join(map(re.escape, _WORDS))}))$"
-_DIGIT = re.compile("(?<!m)[1-8]")  # m2 is not m3
+_NINES = str.maketrans("12345678", "9" * 8)
 
 
 def _notation(mark: str) -> re.Pattern[str]:
@@ -98,7 +98,8 @@ def form_of(cell: str) -> Form:
     cell = cell.strip()
     if len(cell) > LONGEST_VALUE:
         return WORD
-    form = form_of_shape(_DIGIT.sub("9", cell))
+    shape = cell.translate(_NINES)
+    form = form_of_shape(re.sub("(?<!m)[1-8]", "9", cell) if "m9" in shape else shape)  # m2 is not m3
     if form is not WORD or not dates.is_date(cell):
         return form
     orders = {

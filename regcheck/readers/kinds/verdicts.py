@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import NamedTuple
@@ -52,6 +52,10 @@ class Tally:
                 counts[form.sort] += count
         return counts
 
+    def outline(self) -> Hashable:
+        """All that a verdict depends on."""
+        return frozenset(self.forms.items()), len(self.numbers), len(self.tagged), len(self.words)
+
     def obstacle(self) -> str:
         """Of text that has numbers in it, a cell that keeps it from being read as numbers."""
         if not self.numbers and not self.tagged:
@@ -96,7 +100,7 @@ class Notation:
     shown: frozenset[str] = frozenset()  # the marks that its columns prove
 
     def having_seen(self, tallies: Iterable[Tally]) -> Notation:
-        counts = [tally.sorts() for tally in tallies]
+        counts = [tally.sorts() for tally in {tally.outline(): tally for tally in tallies}.values()]
         marks = {_proven_mark(sorts) for sorts in counts if 2 * _count(sorts, NUMBERS) > sorts.total()}
         return replace(self, shown=frozenset(mark for mark in marks if mark))
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pyarrow as pa
 from regcheck.core.errors import RegcheckError
 from regcheck.core.options import Options
 from regcheck.readers.files import File, reading
+from regcheck.readers.kinds.forms import form_of
 from regcheck.readers.kinds.typed import TypedTable
 from regcheck.readers.kinds.verdicts import Tally, Verdict
 from regcheck.readers.limits import LONGEST_RECORD, MB, SMALL_TABLE
@@ -61,7 +63,11 @@ class Delimited(TextSource):
         self.chunk_bytes = max(file.size, HEAD_BYTES) if self.is_small else _chunk_bytes(row_bytes)
 
     def samples(self) -> Mapping[int, Tally]:
-        return {at: Tally.of([row[field] for row in self._sample]) for at, field in enumerate(self._fields)}
+        tallies, plain = {}, cache(lambda forms: Tally(Counter(forms)))  # shared by the columns of a wide table
+        for at, field in enumerate(self._fields):
+            forms = tuple(map(form_of, cells := [row[field] for row in self._sample]))
+            tallies[at] = plain(forms) if all(form.bare_with for form in forms) else Tally.of(cells)
+        return tallies
 
     def learn(self, position: int, tally: Tally, verdict: Verdict) -> None:
         self._parser.learn(self._fields[position], tally, verdict)

@@ -11,7 +11,7 @@ from itertools import islice, pairwise
 from regcheck.core.classes import record
 from regcheck.core.errors import RegcheckError
 from regcheck.readers.kinds.forms import DATES, FRACTIONS, Sort, form_of
-from regcheck.readers.text.rows import ALIGNED, Row, is_value, is_word, rows_of
+from regcheck.readers.text.rows import ALIGNED, WITNESSES, Row, is_value, is_word, rows_of
 
 DELIMITERS = "\t;|,"  # by precedence: a comma is the likeliest to be part of a cell
 SAMPLE_ROWS = 60
@@ -97,7 +97,7 @@ class _Split:
     @cached_property
     def value_columns(self) -> list[int]:
         """Those of numbers, dates or booleans."""
-        columns = enumerate(zip(*self._body, strict=True))
+        columns = enumerate(islice(zip(*self._body, strict=True), WITNESSES))
         return [at for at, cells in columns if sum(map(is_value, cells)) > sum(map(is_word, cells))]
 
     @cached_property
@@ -111,7 +111,7 @@ class _Split:
 
     @property
     def has_many_values(self) -> bool:
-        return self.width > 1 and 3 * len(self.value_columns) >= self.width
+        return self.width > 1 and 3 * len(self.value_columns) >= min(self.width, WITNESSES)
 
     @property
     def is_free_of_spaces(self) -> bool:
@@ -238,9 +238,11 @@ class _Split:
     def _is_units(self, row: Row, below: Sequence[Row]) -> bool:
         if re.fullmatch(r"[-=+_|:\s]*[-=]{3}[-=+_|:\s]*", row.text):  # a ruled line
             return True
-        if row.has_values or not (words := self._words(row)):
+        if row.has_values:
             return False
-        others = [(at, cell) for at, cell in enumerate(row.cells) if is_word(cell)]
+        if not (words := self._words(row)):  # a dash says that a column has no unit
+            return set(row.filled) == {"-"} and not any("-" in other.cells for other in below)
+        others = [(at, cell) for at, cell in enumerate(row.cells[:WITNESSES]) if is_word(cell)]
         if any(cell in other.cells[at : at + 1] for at, cell in others for other in below):
             return False  # a level, or a stray word that recurs
         return words > 1 or (len(others) == 1 < self.width) or all(cell[0] in "[(" for _, cell in others)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +21,10 @@ from regcheck.readers.text.breaks import Breaks
 from regcheck.readers.text.layout import Layout
 from regcheck.readers.text.records import CR, LF, SPACE, BadLine, Chunk, Parsed, quoted_cell
 from regcheck.readers.text.rows import ALIGNED
+from regcheck.readers.text.stacked import read_stacked
 
 MOST_RETRIES = 3  # columns of a chunk that are demoted to text one by one, before all are
+MANY_COLUMNS = 1000  # that are cheaper to parse as one
 CACHE_BYTES = 2**17
 ZERO, COMMA = b"0,"
 TEXT, WHOLE, REAL = pa.string(), pa.int64(), pa.float64()
@@ -91,6 +94,10 @@ class Parser:
             data = re.sub(rb'"NA"(?<![^%s]"NA")(?![^%s])' % (edge, edge), f'"{QUOTED_NA}"'.encode(), data)
         if any(stored is WHOLE for stored in types.values()) and _has_leading_zero(data, chunk.delimiter):
             types = {name: TEXT if stored is WHOLE else stored for name, stored in types.items()}
+        if len(types) >= MANY_COLUMNS:
+            with suppress(pa.ArrowInvalid):  # a word among numbers, whose column Arrow will name below
+                if (raw := read_stacked(data, chunk.delimiter, self._width, types, self._read_column)) is not None:
+                    return raw
         ragged = []
 
         def note_ragged(row: csv.InvalidRow) -> str:
@@ -100,7 +107,7 @@ class Parser:
         retries = 0
         while True:
             try:
-                return self._read_as(data, types, note_ragged if retries else None)
+                return self._read_as(data, types, self._names, note_ragged if retries else None)
             except pa.ArrowInvalid as error:
                 if ragged:
                     return ragged[0]
@@ -112,10 +119,15 @@ class Parser:
                     types | {culprit[1]: TEXT} if culprit and retries <= MOST_RETRIES else dict.fromkeys(types, TEXT)
                 )
 
-    def _read_as(self, data: bytes, types: dict[str, pa.DataType], on_ragged: object) -> pa.RecordBatch:
+    def _read_column(self, data: bytes, stored: pa.DataType) -> pa.Array:
+        return self._read_as(data, {"": stored}, [""]).column(0)
+
+    def _read_as(
+        self, data: bytes, types: dict[str, pa.DataType], names: list[str], on_ragged: object = None
+    ) -> pa.RecordBatch:
         table = csv.read_csv(
             pa.BufferReader(data),
-            csv.ReadOptions(column_names=self._names, use_threads=False, block_size=len(data) + 1),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
             csv.ParseOptions(
                 delimiter=self._delimiter[0],
                 newlines_in_values=True,
@@ -152,7 +164,7 @@ def _is_line_for_row(chunk: Chunk, raw: pa.RecordBatch) -> bool:
 def _maybe_empty(cells: pa.Array) -> NDArray[np.bool_]:
     if cells.type != TEXT:
         return is_null(cells)
-    offsets = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1)
+    offsets = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
     firsts = np.frombuffer(cells.buffers()[2] or b" ", np.uint8).take(offsets[:-1], mode="clip")
     empty: NDArray[np.bool_] = offsets[1:] == offsets[:-1]
     empty |= (firsts <= SPACE) | (firsts == ord('"'))

@@ -11,6 +11,7 @@ from regcheck.readers.kinds.forms import FLAG_LETTERS, Sort, form_of
 from regcheck.readers.limits import MOST_COLUMNS, check_columns
 
 ALIGNED = " \t"  # as a delimiter, any run of spaces and tabs
+WITNESSES = 256  # the first columns, which tell as much about a row as thousands would
 
 
 class Row(NamedTuple):
@@ -30,7 +31,7 @@ class Row(NamedTuple):
 
     @property
     def has_values(self) -> bool:
-        return any(map(is_value, self.cells))
+        return any(map(is_value, self.cells[:WITNESSES]))
 
     @property
     def next_line(self) -> int:
