@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,12 +15,13 @@ from regcheck.algebra.scaling import Scaling
 from regcheck.algebra.solution import Solution
 from regcheck.algebra.summary import Summary
 from regcheck.core.classes import record
-from regcheck.design.block import Top
+from regcheck.core.states import merge
+from regcheck.design.block import Block, Top
 from regcheck.model.regression import Regression
 from regcheck.model.rows import Rows
+from regcheck.profile.bulk import Margins
 from regcheck.screen.suspects import Suspects, Verdict
 
-MOST_WORK = 3e9  # groups × features³, for a fit of each group's own
 RESOLVED_CONDITION = 1e5  # up to here, cross-products give the few digits that a message needs
 FAIR_ROWS = 20  # in the sample, that show a large group better than its worst rows do
 
@@ -26,8 +29,10 @@ FAIR_ROWS = 20  # in the sample, that show a large group better than its worst r
 @record
 class Group:
     suspects: Suspects
-    summary: Summary
+    summary: Margins  # of all its rows, the incomplete ones too
     top: Top  # the exact count, and the worst rows
+    used: Top  # the same of its complete rows, which alone bear on the fit; there may be none
+    products: Summary | None  # of those, unless there are too many groups to keep it
     rest: Regression  # without these rows, and without the other groups
     verdict: Verdict = Verdict("not judged yet", clear=False)
 
@@ -42,15 +47,31 @@ class Group:
     @property
     def is_alone(self) -> bool:
         """Whether these are all of the rows that `rest` lacks."""
-        return self.rest.summary.count + self.count == self.rest.stored.summary.count
+        return self.rest.summary.count + self.used.count == self.rest.stored.summary.count
+
+    def only(self, top: Top, excess: Callable[[Block], Floats]) -> Group:
+        """Some of its complete rows, all of which `top` lists."""
+        products = self.rest.design.summary(top.block)
+        suspects, summary = replace(self.suspects, excess=excess), Margins.of_summary(products)
+        return replace(self, suspects=suspects, summary=summary, top=top, used=top, products=products)
+
+    def joined(self, later: Group, excess: Callable[[Block], Floats]) -> Group:
+        """With the rows of a later round, which rank beneath its own."""
+        drop = later.top.scores[0] - self.top.scores[-1]
+        top, used = (replace(own, scores=own.scores - drop) for own in (later.top, later.used))
+        is_whole = all(group.products or not group.used for group in (self, later))
+        products = merge(self.products, later.products) if is_whole else None
+        suspects, summary = replace(self.suspects, excess=excess), self.summary + later.summary
+        return Group(suspects, summary, self.top + top, self.used + used, products, self.rest, self.verdict)
 
     @cached_property
     def before(self) -> Solution:
         """The fit of the rest and these rows; or of all rows, where that would be too slow or too rough to give."""
-        design, work = self.rest.design, len(self.rest.blocks.aside) * self.rest.design.features**3
-        if self.is_alone or self.after.condition > RESOLVED_CONDITION or work > MOST_WORK:
+        if not self.used:
+            return self.after
+        if self.is_alone or self.after.condition > RESOLVED_CONDITION or not self.products:
             return self.rest.stored.solution
-        summary = self.rest.summary + self.summary
+        design, summary = self.rest.design, self.rest.summary + self.products
         return Solution.from_summary(summary, Scaling.of(summary, design.epsilon, design.intercept), design.features)
 
     @property
@@ -59,18 +80,22 @@ class Group:
 
     @cached_property
     def rows(self) -> Rows:
-        """The worst rows, against the fit without them."""
-        return self.rest.rows_of(self.top.block)
+        """The worst of the complete rows, against the fit without them."""
+        return self.rest.rows_of(self.used.block)
 
     @cached_property
     def typical(self) -> Rows:
-        """Rows that show the whole group fairly; of a large one, the worst do not."""
-        if (
-            self.count > len(self.top.rows)
-            and np.count_nonzero(sampled := self.suspects(self.rest.stored.sample)) >= FAIR_ROWS
-        ):
-            return self.rest.rows_of(self.rest.stored.sample[sampled])
-        return self.rows
+        """Rows that show the whole group fairly, and complete ones if it has any; of a large one, the worst do not."""
+        return self.rest.rows_of(self._fair(self.used, self.rest.stored.sample) if self.used else self.sample)
+
+    @cached_property
+    def sample(self) -> Block:
+        """The same of all its rows, with NaN for a missing cell."""
+        return self._fair(self.top, self.rest.raw_sample)
+
+    def _fair(self, top: Top, sample: Block) -> Block:
+        is_cut = top.count > len(top.rows) and np.count_nonzero(sampled := self.suspects(sample)) >= FAIR_ROWS
+        return sample[sampled] if is_cut else top.block
 
     @cached_property
     def surprise(self) -> Floats:
@@ -93,6 +118,8 @@ class Group:
     @cached_property
     def offset(self) -> float:
         """The rows' mean distance from the fit of the rest, in standard errors that allow for their own scatter."""
+        if not self.used:
+            return 0.0
         rows = self.typical
         middle = self.after.whitener @ rows.standard[: rows.design.features].mean(axis=1)
         scatter = max(1.0, float(rows.scaled_residual.var())) / len(rows)

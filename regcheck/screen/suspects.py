@@ -31,7 +31,9 @@ class Gap:
 @record
 class Suspects:
     sign: str  # how they showed themselves; a rule knows its own suspects by it
-    excess: Callable[[Block], Floats]  # above zero for a suspect, and larger for a worse one; it must pickle
+    excess: Callable[
+        [Block], Floats
+    ]  # above zero for a suspect, and larger for a worse one; it must pickle, and bear NaN
     column: int | None = None  # of the design
     probe: str = ""  # tells apart the proposals of one sign
     gap: Gap | None = None  # None for rows that are known by what they hold, which may be in several groups
@@ -55,6 +57,7 @@ class Search:
     """One way to look for suspects in one fit."""
 
     stage: ClassVar[int] = 50  # the lowest goes first, because a gross fault distorts what the others measure
+    by_column: ClassVar[bool] = False  # its scanner reads only `rows.block`, so it is given the incomplete rows too
 
     def __init__(self, fit: Regression) -> None:
         self.fit = fit

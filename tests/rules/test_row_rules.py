@@ -3,6 +3,10 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
+import regcheck
+from regcheck.core.options import Options
+from regcheck.run import lint_table
+
 SIZES = [400, 30_000]  # within the sample, and beyond it
 
 
@@ -162,3 +166,27 @@ def test_cells_that_overflow_their_score_are_found(healthy, lint):
     table = healthy().assign(a=lambda t: t.a / 1000)
     table.loc[:2, "a"] = -1.7e308, -1.6e308, -1.5e308
     assert [sorted(finding.rows) for finding in lint(table, ignore="trace-rank")] == [[1, 2, 3]]
+
+
+@pytest.mark.parametrize("rows", SIZES)
+@pytest.mark.parametrize("wrong", [[7], [7, 8]], ids=["unused", "both"])
+def test_a_far_cell_is_found_in_an_incomplete_row(healthy, lint, rows, wrong):
+    table = healthy(rows)
+    table.loc[7::7, "c"] = np.nan
+    table.loc[wrong, "a"] = 250 + np.array(wrong)
+    [found] = lint(table)
+    assert (found.columns, sorted(found.labels), found.row_count) == (["a"], wrong, len(wrong))
+
+
+def test_many_groups_keep_no_cross_products(rng):
+    table = pd.DataFrame(rng.normal(50, 8, (3000, 250))).add_prefix("x")
+    table = table.mask(rng.random(table.shape) < 0.003, -999).assign(y=rng.normal(size=3000))
+
+    class Products(regcheck.Check):
+        name = "products"
+
+        def judge(self, fit):
+            yield self.finding("note", "", data={"kept": [bool(group.products) for group in fit.groups]})
+
+    [found] = lint_table(table, Options(target="y"), path="t", rules=[Products()]).findings
+    assert found.data["kept"] == [False] * 250

@@ -43,6 +43,8 @@ class Beyond:
         along = self.direction @ self.scaling.standardise(block.values, block.codes) - self.offset
         if self.mean_weight and block.weights is not None:
             along *= np.sqrt(block.weights / self.mean_weight)
+        if block.codes is not None:
+            along[block.codes < 0] = np.nan
         return np.asarray((abs(along) if self.either_side else along) - self.cut)
 
 
@@ -63,4 +65,4 @@ class Either:
     second: Callable[[Block], Floats]
 
     def __call__(self, block: Block) -> Floats:
-        return np.maximum(self.first(block), self.second(block))
+        return np.fmax(self.first(block), self.second(block))

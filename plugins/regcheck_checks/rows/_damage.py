@@ -58,13 +58,15 @@ def values(group: Group, column: int) -> str:
 
 
 def usual_range(group: Group, column: int) -> str:
-    return span(group.rest.summary.low[column], group.rest.summary.high[column])
+    return span(group.rest.present.low[column], group.rest.present.high[column])
 
 
 def position(group: Group) -> str:
     """Where the rows are, in the columns that put them there."""
-    design, rest, own = group.rest.design, group.rest.summary, group.summary
+    design, rest, own = group.rest.design, group.rest.present, group.summary
     columns = [column for column in blamed(group) if column < design.features]
+    if not group.used:
+        columns = blamed(group)
     if not columns:
         return _against_prediction(group)
     first = columns[0]
@@ -92,9 +94,14 @@ def _against_prediction(group: Group) -> str:
 
 def _damage(group: Group) -> tuple[str, dict[str, Any]]:
     design, after = group.rest.design, group.after
+    if not group.used:
+        return f"A missing cell keeps {them(group)} out of the fit, until it is imputed or its column is dropped.", {}
     if not design.target:
-        column = blamed(group)[0]
-        old, new = (group.rest.summary + group.summary).spread[column], group.rest.summary.spread[column]
+        column, rest = blamed(group)[0], group.rest.summary
+        old, new = (
+            (rest + group.products if group.products else group.rest.stored.summary).spread[column],
+            rest.spread[column],
+        )
         if old < 1.1 * new:
             return f"Least squares would give {them(group)} more say than the others.", {}
         return f"Without {them(group)}, the spread of {design.labels[column]} {_change(number, old, new)}.", {}

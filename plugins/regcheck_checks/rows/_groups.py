@@ -45,7 +45,7 @@ def apart(fit: Fit) -> list[Group]:
 def blamed(group: Group) -> list[int]:
     """The columns of the design that put the rows where they are, the most telling first."""
     design, found = group.rest.design, group.suspects.column
-    if group.sign in (Sign.CODE, Sign.TINY):
+    if not group.used or (found is not None and group.sign is not Sign.VALUE):
         return [found or 0]
     rows, summary, features = group.typical, group.rest.summary, design.features
     size = features + (design.target is not None)
@@ -80,7 +80,7 @@ def parted(group: Group) -> list[Group]:
     """The rows that lie off the fit and those that are only far out, where the two are plainly different."""
     if group.sign not in (Sign.VALUE, Sign.STRUCTURE) or group.count > len(group.top.rows) or group.verdict.identity:
         return [group]
-    if not group.rest.design.target:
+    if not group.rest.design.target or group.used.count < group.count:
         return [group]
     off, size = abs(group.surprise) > DISTINCT, abs(group.rows.scaled_residual)
     if off.sum() <= FEW or off.all() or size[off].min() < DISTINCT * size[~off].max():
@@ -89,12 +89,9 @@ def parted(group: Group) -> list[Group]:
     for chosen in off, ~off:
         top = Top(int(chosen.sum()), group.top.scores[chosen], group.top.block[chosen])
         verdict = replace(group.verdict, clear=bool(chosen is off or chosen.mean() >= STRAY_SHARE))
-        suspects, summary = replace(group.suspects, excess=Listed(top.rows)), group.rest.design.summary(top.block)
-        parts.append(replace(group, suspects=suspects, summary=summary, top=top, verdict=verdict))
+        parts.append(replace(group.only(top, Listed(top.rows)), verdict=verdict))
     return parts
 
 
 def _joined(first: Group, later: Group) -> Group:
-    suspects = replace(first.suspects, excess=Either(first.suspects.excess, later.suspects.excess))
-    top = replace(later.top, scores=later.top.scores - later.top.scores[0] + first.top.scores[-1])
-    return replace(first, suspects=suspects, summary=first.summary + later.summary, top=first.top + top)
+    return first.joined(later, Either(first.suspects.excess, later.suspects.excess))

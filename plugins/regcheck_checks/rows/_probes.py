@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from regcheck import Block, Floats, Integers, Regression, Rows, Search, Suspects, record, robust_scale
+from regcheck import Block, Bulk, Floats, Integers, Regression, Rows, Search, Suspects, record, robust_scale
 from regcheck_checks.rows._choosers import Listed, Outside
 from regcheck_checks.rows._groups import Sign
 from regcheck_checks.rows._tails import FAR, Tail, choose_gap
@@ -47,14 +47,26 @@ class Probes(Search):
     def scorer(self) -> Scorer | None:
         raise NotImplementedError
 
+    @cached_property
+    def bulk(self) -> Bulk:
+        return self.fit.present if self.by_column else self.fit.bulk
+
+    @property
+    def weight(self) -> float:
+        """The rows that each sampled one stands for."""
+        return self.bulk.count / len(self.bulk.sample)
+
     def scanner(self) -> Callable[[Rows], Peaks] | None:
-        scorer = None if self.fit.sample_is_whole else self.scorer()
+        scorer = None if self.bulk.is_whole else self.scorer()
         return partial(_peaks, scorer, self._floors) if scorer else None
 
     @cached_property
     def sampled(self) -> Floats:
-        scorer = self.scorer()
-        return scorer(self.fit.sample_rows) if scorer else np.empty((0, len(self.fit.sample)))
+        """A missing cell scores lowest."""
+        fit, sample, scorer = self.fit, self.bulk.sample, self.scorer()
+        if not scorer:
+            return np.empty((0, len(sample)))
+        return np.fmax(scorer(fit.sample_rows if sample is fit.sample else fit.rows_of(sample)), -np.inf)
 
     @cached_property
     def ordered(self) -> Floats:
@@ -63,23 +75,23 @@ class Probes(Search):
     def tail(self, probe: int, peaks: Peaks | None) -> tuple[Floats, int, Integers]:
         """A probe's scores, descending; how many of them are exact; and the rows of those."""
         if peaks is None:
-            order = np.argsort(-self.sampled[probe])
-            return self.sampled[probe][order], len(order), self.fit.sample.numbers[order]
+            order = np.argsort(-self.sampled[probe], kind="stable")[: np.count_nonzero(self.sampled[probe] > -np.inf)]
+            return self.sampled[probe][order], len(order), self.bulk.sample.numbers[order]
         mine = np.flatnonzero(peaks.probes == probe)
         mine = mine[np.argsort(-peaks.scores[mine], kind="stable")[:KEPT]]
         exact, sampled = peaks.scores[mine], self.ordered[probe, ::-1]
-        rest = sampled[sampled <= (exact[-1] if len(mine) == KEPT else self._floors[probe])]
+        rest = sampled[(sampled > -np.inf) & (sampled <= (exact[-1] if len(mine) == KEPT else self._floors[probe]))]
         return np.append(exact, rest), len(mine), peaks.rows[mine]
 
     @cached_property
     def _floors(self) -> Floats:
-        return self.ordered[:, -min(len(self.fit.sample), max(8, round(KEPT / sample_weight(self.fit))))]
+        return self.ordered[:, -min(len(self.bulk.sample), max(8, round(KEPT / self.weight)))]
 
 
 class FarCells(Probes):
     """Values far out in their own column."""
 
-    stage = 30
+    stage, by_column = 30, True
 
     def __init__(self, fit: Regression, columns: range) -> None:
         self.fit, self._probes = fit, _reaching(fit, columns, FAR)
@@ -90,13 +102,13 @@ class FarCells(Probes):
     def suspects(self, peaks: Peaks | None, natural: Natural) -> Iterator[Suspects]:
         fit = self.fit
         for probe, (column, side) in enumerate(self._probes):
-            median, scale, key = fit.bulk.median[column], fit.bulk.scale[column], f"{column} {side}"
+            median, scale, key = self.bulk.median[column], self.bulk.scale[column], f"{column} {side}"
             values, exact, _ = self.tail(probe, peaks)
             scores, low, high = (values - side * median) / scale, side < 0, side > 0
-            tail = Tail(scores, exact, sample_weight(fit))
-            if fit.summary.count < BOTH_SIDES_BELOW:
+            tail = Tail(scores, exact, self.weight)
+            if self.bulk.cells[column] < BOTH_SIDES_BELOW:
                 tail, low, high = Tail(np.sort(abs(scores))[::-1], exact), True, True
-            if found := choose_gap(tail.gaps(most_rows(fit, natural, Sign.VALUE, key)), column_level(fit)):
+            if found := choose_gap(tail.gaps(most_rows(fit, natural, Sign.VALUE, key, column)), column_level(fit)):
                 reach = found[0].cut * scale
                 outside = Outside(column, median - reach if low else -np.inf, median + reach if high else np.inf)
                 yield Suspects(Sign.VALUE, outside, column, key, *found)
@@ -108,15 +120,15 @@ class WildCells(Search):
     stage = 20
 
     def __init__(self, fit: Regression, columns: range) -> None:
-        self.fit, self._probes = fit, [] if fit.sample_is_whole else _reaching(fit, columns, WILD * FAR)
+        self.fit, self._probes = fit, [] if fit.present.is_whole else _reaching(fit, columns, WILD * FAR)
 
     def suspects(self, state: None, natural: Natural) -> Iterator[Suspects]:
-        fit = self.fit
+        fit, bulk = self.fit, self.fit.present
         for column, side in self._probes:
-            median, scale, key = fit.bulk.median[column], fit.bulk.scale[column], f"{column} {side}"
-            extreme = (fit.summary.high if side > 0 else fit.summary.low)[column]
-            scores = side * (np.append(extreme, fit.bulk.ordered[column, ::-side]) - median) / scale
-            gaps = Tail(scores, 1, sample_weight(fit)).gaps(most_rows(fit, natural, Sign.VALUE, key))
+            median, scale, key = bulk.median[column], bulk.scale[column], f"{column} {side}"
+            extreme = (bulk.high if side > 0 else bulk.low)[column]
+            scores = side * (np.append(extreme, bulk.values(column)[::-side]) - median) / scale
+            gaps = Tail(scores, 1, bulk.weight(column)).gaps(most_rows(fit, natural, Sign.VALUE, key, column))
             found = choose_gap([gap for gap in gaps if gap.outer > WILD * gap.inner], column_level(fit))
             if found and found[1]:
                 edge = median + side * found[0].cut * scale
@@ -161,13 +173,16 @@ def sample_weight(fit: Regression) -> float:
     return fit.summary.count / len(fit.sample)
 
 
-def most_rows(fit: Regression, natural: Natural, sign: Sign, probe: str) -> float:
-    return natural.get((sign, probe), LARGEST_SHARE * fit.summary.count)
+def most_rows(fit: Regression, natural: Natural, sign: Sign, probe: str, column: int | None = None) -> float:
+    """That may lie beyond a gap: among the used rows, or among the present cells of a column."""
+    return natural.get(
+        (sign, probe), LARGEST_SHARE * (fit.summary.count if column is None else fit.present.cells[column])
+    )
 
 
 def column_level(fit: Regression) -> float:
     """The chance allowed to each side of each column."""
-    return FALSE_ALARMS / max(1, 2 * int(fit.bulk.numeric.sum()))
+    return FALSE_ALARMS / max(1, 2 * int(fit.present.numeric.sum()))
 
 
 def signed_values(columns: Integers, sides: Integers, rows: Rows) -> Floats:
@@ -176,9 +191,9 @@ def signed_values(columns: Integers, sides: Integers, rows: Rows) -> Floats:
 
 def _reaching(fit: Regression, columns: range, far: float) -> list[tuple[int, int]]:
     """Each column and side on which some value lies this many robust standard deviations out."""
-    bulk, size = fit.bulk, len(fit.bulk.median)
+    bulk = fit.present
     watched = bulk.numeric & (bulk.scale > 0)
-    reaches = (1, fit.summary.high[:size] - bulk.median), (-1, bulk.median - fit.summary.low[:size])
+    reaches = (1, bulk.high - bulk.median), (-1, bulk.median - bulk.low)
     found = [(side, np.flatnonzero(watched & (reach >= far * bulk.scale)).tolist()) for side, reach in reaches]
     return [(column, side) for side, own in found for column in own if column in columns]
 

@@ -18,7 +18,7 @@ NEARLY_ALL = 0.9
 
 def by_residual(group: Group) -> Verdict | None:
     """For rows that showed themselves by their distance from a fit."""
-    if _is_natural(group):
+    if not group.used or _is_natural(group):
         return None
     if np.median(abs(group.surprise)) < OFF_THE_FIT or np.median(abs(group.rows.standard_residual)) < ROUNDING:
         return None
@@ -49,7 +49,11 @@ def by_position(group: Group) -> Verdict | None:
 
 
 def share(group: Group) -> float:
-    return group.count / (group.count + group.rest.summary.count)
+    """Of the used rows, or of the present cells of the column that showed them."""
+    column = group.suspects.column
+    return group.count / (
+        group.count + int(group.rest.summary.count if column is None else group.rest.present.cells[column])
+    )
 
 
 def is_few(group: Group) -> bool:
@@ -58,7 +62,7 @@ def is_few(group: Group) -> bool:
 
 def is_explained_target(group: Group) -> bool:
     """An extreme target that the features account for."""
-    return blamed(group)[:1] == [group.rest.design.target_at] and is_on_the_fit(group)
+    return blamed(group)[:1] == [group.rest.design.target_at] and bool(group.used) and is_on_the_fit(group)
 
 
 def _fault(group: Group, reason: str) -> Verdict:
@@ -88,9 +92,11 @@ def _is_tight(group: Group) -> bool:
     """A population of its own has a spread of its own. Rows that were filled in or copied have almost none."""
     columns = [column for column in blamed(group) if not group.rest.design.is_dummy[column]]
     return (
-        group.count > FEW
+        group.used.count > FEW
         and len(columns) > 1
-        and bool(np.median(group.summary.spread[columns] / group.rest.summary.spread[columns]) < TIGHT)
+        and bool(
+            np.median(group.typical.block.values[columns].std(axis=1) / group.rest.summary.spread[columns]) < TIGHT
+        )
     )
 
 

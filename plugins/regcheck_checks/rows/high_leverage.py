@@ -82,7 +82,9 @@ class HighLeverage(RowCheck):
         for group in apart(fit):
             if is_about_features(group):
                 remedy = "Check the values; if they are right, transform the column or leave the rows out."
-                yield group_finding(self, group, position(group), remedy, leverage=1 / (1 + 1 / group.rows.hat.max()))
+                yield group_finding(
+                    self, group, position(group), remedy, leverage=1 / (1 + 1 / group.rows.hat.max(initial=0))
+                )
         if deciding:
             yield from self._deciding(fit, deciding)
         if high:
