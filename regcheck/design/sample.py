@@ -77,7 +77,7 @@ def shuffled(design: Design, block: Block) -> Block:
     hashes = _hashes(design, block)
     order = np.argsort(hashes)
     copies = np.arange(len(order)) - np.searchsorted(hashes[order], hashes[order])
-    return block[order[np.argsort(_mixed(hashes[order] + copies.astype(np.uint64)))]]
+    return block[order[np.argsort(mixed(hashes[order] + copies.astype(np.uint64)))]]
 
 
 def _numbered_hashes(design: Design, step: int, block: Block) -> list[tuple[Integers, Integers]]:
@@ -92,14 +92,14 @@ def _hashes(design: Design, block: Block, most: int | None = None) -> Integers:
     if block.levels is not None:
         cells = np.vstack([cells, block.levels[categories]], dtype=np.float32)
     cells += 0  # -0.0 is 0.0
-    factors = _mixed(np.arange(1, len(cells) + 1, dtype=np.uint64)) | np.uint64(1)
-    return _mixed(np.einsum("i,ij->j", factors, cells.view(np.uint32)))
+    factors = mixed(np.arange(1, len(cells) + 1, dtype=np.uint64)) | np.uint64(1)
+    return mixed(np.einsum("i,ij->j", factors, cells.view(np.uint32)))
 
 
-def _mixed(numbers: Integers) -> Integers:
+def mixed(numbers: Integers) -> Integers:
     """SplitMix64's finaliser."""
-    mixed = numbers + np.uint64(0x9E3779B97F4A7C15)
+    bits = numbers + np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
-        mixed ^= mixed >> np.uint64(shift)
-        mixed *= np.uint64(factor)
-    return np.asarray(mixed)
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(factor)
+    return np.asarray(bits)
