@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -36,33 +37,58 @@ class Inflation:
         self.solution = solution
         kept = set(basis.tolist())
         self.terms = [[column for column in term if column in kept] for term in terms]
-        self.inverse = solution.inverse
+        self.whitener, self.inverse, self.correlation = (
+            solution.whitener,
+            solution.inverse,
+            solution.scaling.correlation,
+        )
         left_out = solution.scaling.varies[: solution.features].copy()
         left_out[basis] = False
         if left_out.any():  # move each solution along the null space until it is zero in these columns
             null = np.eye(solution.features)[left_out] - solution.vectors[left_out] @ solution.vectors.T
             whitener = solution.whitener - solution.whitener[:, left_out] @ np.linalg.solve(null[:, left_out], null)
             whitener[:, left_out] = 0
-            self.inverse = whitener.T @ whitener
+            self.whitener, self.inverse = whitener, whitener.T @ whitener
 
     @cached_property
-    def _total(self) -> Floats:
+    def total(self) -> Floats:
+        """The correlations with the differences between absorbed levels put back."""
         return self.solution.scaling.total_correlation
 
-    def vif(self, term: int) -> float:
-        """The VIF, or GVIF^(1/df) for a term of several columns."""
-        columns = self.terms[term]
-        if len(columns) < 2:
-            return float(self.inverse[columns[0], columns[0]]) if columns else np.nan
-        return float(np.exp(log_gvif(self._total, self.inverse, columns) / len(columns)))
+    def centred(self, lower: Mapping[int, Sequence[int]]) -> Inflation:
+        """Of the same fit with each of these columns orthogonal to its lower orders, as the best centring would."""
+        if not lower:
+            return self
+        factor, size = self.solution.factor, self.solution.features
+        change = np.eye(size)
+        for column, others in lower.items():
+            change[others, column] = -np.linalg.lstsq(factor[:, others], factor[:, column], rcond=None)[0]
+        within = (factor @ change).T @ (factor @ change)  # from the factor, since cross-products would cancel
+        total = within + change.T @ (self.total - self.correlation)[:size, :size] @ change
+        lengths = np.sqrt(np.where(np.diag(total) > 0, np.diag(total), 1))
+        other = copy(self)
+        other.correlation, other.total = within / np.outer(lengths, lengths), total / np.outer(lengths, lengths)
+        other.whitener = np.linalg.solve(change, self.whitener.T).T * lengths
+        other.inverse = other.whitener.T @ other.whitener
+        return other
+
+    def vif(self, term: int, whitener: Floats | None = None) -> float:
+        """The VIF, or GVIF^(1/df) for a term of several columns; in a smaller model, by its columns of a `whitener`."""
+        if not (columns := self.terms[term]):
+            return np.nan
+        own = self.whitener[:, columns] if whitener is None else whitener
+        if len(columns) == 1:
+            return float(np.sum(own**2))
+        total = self.total[np.ix_(columns, columns)]
+        return float(np.exp(log_gvif(total, own.T @ own, range(len(columns))) / len(columns)))
 
     def relation(self, term: int) -> Relation:
         """The fewest other terms that leave at most twice what all of them leave of this one."""
-        columns, correlation = self.terms[term], self.solution.scaling.correlation
+        columns, correlation = self.terms[term], self.correlation
         own = np.ix_(columns, columns)
-        values, vectors = np.linalg.eig(self._total[own] @ self.inverse[own])
+        values, vectors = np.linalg.eig(self.total[own] @ self.inverse[own])
         weights = self.inverse[:, columns] @ vectors[:, values.real.argmax()].real
-        blend = weights[columns] / np.sqrt(weights[columns] @ self._total[own] @ weights[columns])
+        blend = weights[columns] / np.sqrt(weights[columns] @ self.total[own] @ weights[columns])
         blend *= np.sign(blend[0]) or 1
         shared, variance = correlation[:, columns] @ blend, blend @ correlation[own] @ blend
 

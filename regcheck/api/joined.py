@@ -13,7 +13,7 @@ import pyarrow as pa
 from regcheck.algebra import Floats
 from regcheck.core.errors import RegcheckError
 from regcheck.readers.arrays import from_numpy
-from regcheck.readers.table import Batch, Column, Kind, SummaryRow, Table, settled
+from regcheck.readers.table import Batch, Column, Kind, SkippedText, SummaryRow, Table, settled
 
 
 class Joined(Table):
@@ -65,6 +65,9 @@ class Joined(Table):
 
     def summary_rows(self) -> Sequence[SummaryRow]:
         return self.table.summary_rows()
+
+    def skipped_text(self) -> Sequence[SkippedText]:
+        return self.table.skipped_text()
 
     def lines(self, rows: Sequence[int]) -> list[int]:
         return self.table.lines(rows)

@@ -47,7 +47,8 @@ def singular_values(title: str, caption: str, series: Sequence[Series], threshol
     return Plot(title, caption, DIRECTIONS, RELATIVE, floored, thresholds)
 
 
-def ridge_path(evidence: Evidence, sources: Sequence[str]) -> Plot | None:
+def ridge_path(evidence: Evidence, sources: Sequence[str], offered: float | None = None) -> Plot | None:
+    """It marks the λ that --ridge declares or asks for, or else the one that a finding has `offered`."""
     design, columns = evidence.design, most_inflated(evidence, sources)
     if not design.target or design.absorbed or not len(columns):
         return None
@@ -55,8 +56,10 @@ def ridge_path(evidence: Evidence, sources: Sequence[str]) -> Plot | None:
     low, high = np.clip(ridge.span(), -300, 300)
     penalties = np.logspace(low, high, 240)
     paths = np.array([ridge.slopes(penalty)[shown] for penalty in penalties])
-    declared = evidence.penalty if isinstance(evidence.penalty, float | int) else 0
-    chosen = Threshold(declared or ridge.by_gcv(), "declared λ" if declared else "λ by GCV", upright=True)
+    if isinstance(evidence.penalty, str):
+        marked, name = ridge.by_gcv(), "λ by GCV"
+    else:
+        marked, name = evidence.penalty or offered or 0, "declared λ" if evidence.penalty else "λ by leave-one-out"
     moving = _moving(paths)
     series = [
         Series("line", penalties[moving], path[moving], tone, design.labels[column])
@@ -70,7 +73,7 @@ def ridge_path(evidence: Evidence, sources: Sequence[str]) -> Plot | None:
         Axis("λ", log=True),
         Axis("Standardised coefficient"),
         series,
-        [Threshold(0), chosen],
+        [Threshold(0), *([Threshold(marked, name, upright=True)] if marked else [])],
     )
 
 

@@ -2,6 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from regcheck.testing import assert_batch_invariant
+from regcheck_checks.columns.exact_dependency import ExactDependency
+
 
 def rank(table):
     return np.linalg.matrix_rank((table - table.mean()) / table.std(), tol=1e-8)
@@ -40,3 +43,73 @@ def test_overlapping_sums_give_minimal_sets_and_drops_that_keep_the_span(lint, s
 def test_hundreds_of_sums_keep_their_short_equations(lint):
     found = lint(overlapping_sums(0, parts=150, sums=150, most=2), target=None, select="exact-dependency")
     assert (len(found), max(len(finding.columns) for finding in found)) == (150, 3)
+
+
+def broken(table, rows, by):
+    table["total"] = table.a + table.b
+    table.loc[rows, "total"] += by
+    return table
+
+
+@pytest.mark.parametrize(
+    ("size", "rows", "by"),
+    [
+        (30, [4], 5),
+        (500, [7], 1e-3),
+        (500, [7], 400),
+        (500, [3, 90, 200, 411], [0.01, -2, 30, 5]),
+        (30_000, [11, 29_000], 0.5),
+    ],
+)
+def test_an_equation_with_exceptions_is_one_finding_with_its_rows(healthy, lint, size, rows, by):
+    [found] = lint(broken(healthy(size), rows, by), notes=True, ignore="trace-rank")
+    assert (found.rule, found.severity, found.cause) == ("exact-dependency", "warning", "exceptions")
+    assert found.message == f"total = a + b in all rows but {len(rows)}"
+    assert (sorted(found.rows), found.mends) == ([row + 1 for row in rows], ())
+
+
+def test_exceptions_are_counted_in_all_rows(healthy, lint, rng):
+    table = broken(healthy(20_000), np.arange(0, 20_000, 80), rng.normal(0, 5, 250))
+    [found] = lint(table)
+    assert (found.row_count, found.message) == (250, "total = a + b in all rows but 250")
+    assert_batch_invariant(ExactDependency, broken(healthy(), [3, 99], [2, 4]), target="y")
+
+
+def test_many_exceptions_are_collinearity(healthy, lint, rng):
+    table = broken(healthy(), np.arange(0, 500, 12), rng.normal(0, 1, 42))
+    assert [finding.cause for finding in lint(table, select="exact-dependency,collinearity")] == [None]
+
+
+def test_columns_that_agree_by_being_zero_have_no_equation(healthy, lint):
+    table = healthy().assign(p=0.0, q=0.0)
+    table.loc[:9, "p"] = table.loc[:9, "q"] = np.arange(1.0, 11)
+    table.loc[:2, "q"] += [0.1, 0.5, -0.2]
+    assert not lint(table, select="exact-dependency", notes=True)
+
+
+def test_a_code_keeps_its_own_finding_beside_the_equation(healthy, lint):
+    table = healthy().assign(total=lambda t: t.a + t.b)
+    table.loc[[5, 6, 7], "a"] = -999
+    assert {finding.rule for finding in lint(table)} == {"exact-dependency", "sentinel-value"}
+
+
+def test_flags_without_their_rare_level_are_a_note(healthy, lint):
+    flags = pd.get_dummies(["a"] * 8 + ["b", "c", "d"] * 664, drop_first=True, dtype=float).add_prefix("is_")
+    [found] = lint(healthy(2000).join(flags), notes=True)
+    assert (found.severity, found.message) == ("note", "is_b + is_c + is_d = 1 in all rows but 8")
+
+
+def test_the_mend_drops_only_what_loses_nothing(healthy, lint, rng):
+    def mends(table, **options):
+        found = lint(table, notes=True, select="exact-dependency", **options)
+        assert found
+        return [(mend.action, mend.columns, mend.safe) for finding in found for mend in finding.mends]
+
+    table = healthy().assign(total=lambda t: t.a + t.b)
+    assert mends(table) == mends(table.assign(c=table.c.mask(table.index < 9))) == [("drop", ("total",), True)]
+    assert mends(table.assign(a=table.a.mask(table.index < 9))) == [("drop", ("total",), False)]
+    assert mends(table, ridge=1) == mends(table, learner="trees") == []
+    first, second = rng.integers(0, 2, (2, 500))
+    halves = np.arange(500) % 2 * 2
+    confounded = healthy().assign(p=[f"p{n}" for n in first + halves], q=[f"q{n}" for n in second + halves])
+    assert mends(confounded) == []

@@ -3,21 +3,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regcheck import Check, Finding, Fit, Floats, Regression, Relation, counted
-from regcheck.pictures import (
-    Evidence,
-    Grid,
-    Picture,
-    most_inflated,
-    ridge_path,
-)
-from regcheck_checks._words import formula, listing, number, share
-from regcheck_checks.columns._severity import softened
+from regcheck import Check, Finding, Fit, Regression, Relation
+from regcheck.pictures import Evidence, Grid, Picture, most_inflated, ridge_path
+from regcheck_checks._words import formula, listing, number
+from regcheck_checks.columns._advice import Adviser
+from regcheck_checks.columns._products import Families
+from regcheck_checks.columns._severity import TREES, softened
 
-CARRIED = 0.99  # of a group's variance, by the principal components that the finding offers
-NOTICEABLE = 0.05  # degrees of freedom; a ridge that takes fewer is no remedy
 MOST_COLUMNS, MOST_DIRECTIONS = 10, 7  # in the picture
 MOST_TRACED = 50  # inflated terms; past this, a term that is already in a group is not traced again
+TWINS = 0.95  # a correlation that alone gives a VIF of 10
 
 
 @dataclass(eq=False)
@@ -28,14 +23,6 @@ class Cluster:
     sources: set[str]  # and in those that overlap it
     warns: bool
 
-    @classmethod
-    def of(cls, fit: Regression, term: int, warns: bool) -> "Cluster":
-        design, relation = fit.design, fit.inflation.relation(term)
-        named = design.sources_of([*fit.inflation.terms[term], *relation.columns])
-        if design.absorbed and np.diag(fit.solution.scaling.correlation)[fit.inflation.terms[term]].min() < 0.5:
-            named.append(design.absorbed)  # it takes most of this term's variance
-        return cls(term, relation, named, set(named), warns)
-
 
 class Collinearity(Check):
     """Some columns are nearly a linear function of each other.
@@ -43,16 +30,20 @@ class Collinearity(Check):
     Each column has one variance inflation factor (VIF); a category has GVIF^(1/df), which does not depend on
     its reference level. Columns whose relations overlap are one finding: a warning from `max-vif`, a note from
     `note-vif`. Exact dependencies and rows that stand apart are taken out first, so neither shows up here. With
-    `--ridge` the finding is a note, as it is with `--against` unless the training data has it too.
+    `--ridge` or a penalised `model=` the finding is a note, as it is with `--against` unless the training data has
+    it too. With `--learner trees` the rule is skipped.
+
+    Powers and products, stored as columns or written in a formula, are collinear with their factors by design. They
+    are judged as if centred. Where they reach `max-vif` only for want of that, a note says so (`by-design`).
 
     **Why it matters.** A VIF of 100 makes a coefficient's standard error ten times as large, and its sign can
     flip with a few rows. Predictions suffer only where new rows break the relation.
 
     **Example.** `born ≈ 2023.5 - age (VIF 1,280)`
 
-    **Fix.** Drop or combine columns, use their first principal components, or fit ridge with the λ that the
-    finding offers. That λ is scikit-learn's `alpha`, chosen by cross-validation (GCV). Without a target, or where
-    that would shrink nothing, it is the least that brings the weakest direction's VIF down to 10.
+    **Fix.** The finding offers only what it has tried on the table: columns to drop or principal components where
+    they cost nearly no leave-one-out R², and a ridge λ (scikit-learn's `alpha`) where that gains some. Otherwise
+    keep the columns, and do not read their coefficients one by one.
 
     **Reference.** Belsley, Kuh and Welsch (1980), Regression Diagnostics; Fox and Monette (1992), Generalized
     collinearity diagnostics.
@@ -63,66 +54,115 @@ class Collinearity(Check):
     max_vif: float = 100
     note_vif: float = 10
 
+    def skip_reason(self, fit: Fit) -> str | None:
+        return TREES if fit.options.learner == "trees" else super().skip_reason(fit)
+
     def judge(self, fit: Fit) -> Iterator[Finding]:
         return softened(fit, self._find)
 
     def _find(self, fit: Regression) -> Iterator[Finding]:
-        vif = np.nan_to_num([fit.inflation.vif(term) for term in range(len(fit.design.terms))])
-        for cluster in self._clusters(fit, vif):
-            yield self._report(fit, cluster, vif)
+        families = Families(fit, min(self.note_vif, self.max_vif))
+        adviser = Adviser(families)
+        for cluster in self._clusters(families):
+            yield self._report(families, adviser, cluster)
+        yield from self._by_design(families)
 
-    def _clusters(self, fit: Regression, vif: Floats) -> list[Cluster]:
+    def _clusters(self, families: Families) -> list[Cluster]:
         """Trace each inflated term, the worst first, and join the relations of one severity that overlap."""
-        terms, least = fit.design.terms, min(self.note_vif, self.max_vif)
+        terms, vif, least = families.fit.design.terms, families.vif, min(self.note_vif, self.max_vif)
         inflated = [term for term in np.argsort(-vif, kind="stable").tolist() if vif[term] >= least]
         clusters: list[Cluster] = []
         for term in inflated:
-            warns = bool(vif[term] >= self.max_vif)
-            homes = [cluster for cluster in clusters if terms[term].source in cluster.sources]
-            if any(home.warns > warns or len(inflated) > MOST_TRACED for home in homes):
+            warns, is_crowded = bool(vif[term] >= self.max_vif), len(inflated) > MOST_TRACED
+            homes = [cluster for cluster in clusters if cluster.sources.issuperset(terms[term].sources)]
+            if any(home.warns > warns or is_crowded for home in homes):
                 continue
-            cluster = Cluster.of(fit, term, warns)
+            cluster = _traced(families, term, warns)
+            cluster.sources.update(
+                _twins(families, term, [at for at in inflated if (vif[at] >= self.max_vif) == warns])
+            )
             joined = [other for other in clusters if other.warns == warns and other.sources & cluster.sources]
             if joined:
                 joined[0].sources = cluster.sources.union(*(other.sources for other in joined))
             clusters = [other for other in clusters if other not in joined[1:]] + [cluster] * (not joined)
         return clusters
 
-    def _report(self, fit: Regression, cluster: Cluster, vif: Floats) -> Finding:
-        design, worst = fit.design, vif[cluster.worst]
+    def _report(self, families: Families, adviser: Adviser, cluster: Cluster) -> Finding:
+        design, vif = families.fit.design, families.vif
         columns = [column.name for column in design.roles.features if column.name in cluster.sources]
-        members = [at for at, term in enumerate(design.terms) if term.source in cluster.sources]
+        members = [at for at, term in enumerate(design.terms) if cluster.sources.issuperset(term.sources)]
         more = [name for name in columns if name not in cluster.named]
-        message = f"{_relation(fit, cluster)} (VIF {number(worst)})"
+        message = f"{_relation(families, cluster)} (VIF {number(vif[cluster.worst])})"
         message += f"; {listing(more, 4)} {'is' if len(more) == 1 else 'are'} bound up with them" if more else ""
-
-        own = [column for member in members for column in fit.inflation.terms[member]]
-        variances = np.linalg.eigvalsh(fit.solution.scaling.total_correlation[np.ix_(own, own)])[::-1]
-        components = min(len(own), int(np.searchsorted(np.cumsum(variances), CARRIED * len(own))) + 1)
-        penalty = None if design.absorbed else _penalty(fit, cluster, worst)
-        remedies = ["Drop some of them" if more or len(columns) == 1 else f"Drop {design.terms[cluster.worst].source}"]
-        if components < len(own) and not cluster.sources.intersection(design.codings):
-            remedies += [f"keep {counted(components, 'principal component')} ({share(CARRIED)} of their variance)"]
-        if penalty and fit.options.ridge is None:
-            remedies += [f"fit ridge with λ = {number(penalty, 2)}"]
-        vifs = {design.terms[member].name: vif[member] for member in members[:100]}
+        advice, figures = adviser.advise(members, self.max_vif if cluster.warns else self.note_vif)
         return self.finding(
             "warning" if cluster.warns else "note",
             message,
-            f"Their coefficients suffer (standard errors up to {number(np.sqrt(worst), 2)} times as large), "
-            f"while predictions may not. {listing(remedies, last='or')}.",
+            f"Their coefficients suffer (standard errors up to {number(np.sqrt(vif[cluster.worst]), 2)} times as "
+            f"large), while predictions may not. {advice}",
             columns=columns,
-            data={"vif": vifs, "components": components, "lambda": penalty},
-            pictures=[Picture(build, (tuple(columns),)) for build in (_variance_proportions, ridge_path)],
+            data={"vif": {design.terms[member].name: vif[member] for member in members[:100]}} | figures,
+            pictures=[
+                Picture(_variance_proportions, (tuple(columns),)),
+                Picture(ridge_path, (tuple(columns), figures["lambda"])),
+            ],
+        )
+
+    def _by_design(self, families: Families) -> Iterator[Finding]:
+        design, stored, vif = families.fit.design, families.stored_vif, families.vif
+        eased = (stored >= self.max_vif) & (vif < self.max_vif)
+        products = [term for term, lower in families.lower_terms.items() if eased[[term, *lower]].any()]
+        if not products:
+            return
+        lower = sorted({other for term in products for other in families.lower_terms[term]} - set(products))
+        members = [term for term in [*lower, *products] if eased[term]]
+        bases = [design.terms[term].name for term in lower if not families.is_flag(term)]
+        made = "is a power or product" if len(products) == 1 else "are powers or products"
+        columns = design.sources_of(at for term in sorted([*lower, *products]) for at in design.terms[term].columns)
+        yield self.finding(
+            "note",
+            f"{listing((design.terms[term].name for term in products), 4)} {made} of "
+            f"{listing((design.terms[term].name for term in lower), 4)} (VIF {number(stored[members].max())})",
+            f"That is by design: centred, their VIF is {number(vif[members].max(), 2)} at most. Keep them all, and "
+            f"centre {listing(bases, 4) or 'the factors'} before multiplying, so that each coefficient can be read.",
+            columns=columns,
+            cause="by-design",
+            data={
+                "vif": {design.terms[term].name: stored[term] for term in members[:100]},
+                "centred_vif": {design.terms[term].name: vif[term] for term in members[:100]},
+            },
+            pictures=[Picture(_variance_proportions, (tuple(columns),))],
         )
 
 
-def _relation(fit: Regression, cluster: Cluster) -> str:
-    design, relation, worst = fit.design, cluster.relation, fit.design.terms[cluster.worst]
-    others = [name for name in cluster.named if name != worst.source]
+def _traced(families: Families, term: int, warns: bool) -> Cluster:
+    design, inflation = families.fit.design, families.inflation
+    relation = inflation.relation(term)
+    named = design.sources_of([*inflation.terms[term], *relation.columns])
+    if design.absorbed and families.is_between_levels(term):
+        named.append(design.absorbed)
+    return Cluster(term, relation, named, set(named), warns)
+
+
+def _twins(families: Families, term: int, among: Sequence[int]) -> list[str]:
+    """The columns of these terms that a chain of close correlations joins to this one, as in a run of lags."""
+    inflation = families.inflation
+    columns = np.array([column for other in among for column in inflation.terms[other]])
+    found, new = np.zeros(len(columns), bool), np.isin(columns, inflation.terms[term])
+    while new.any():
+        found |= new
+        new = (abs(inflation.total[np.ix_(columns[new], columns)]) >= TWINS).any(axis=0) & ~found
+    return families.fit.design.sources_of(columns[found])
+
+
+def _relation(families: Families, cluster: Cluster) -> str:
+    fit, relation = families.fit, cluster.relation
+    design, worst = fit.design, fit.design.terms[cluster.worst]
+    others = [name for name in cluster.named if name not in worst.sources]
     if not others:
         return f"the dimensions of {worst.source} have nearly collapsed"
-    if set(cluster.named).intersection(design.codings) or not relation.is_short:
+    is_centred = not families.lower_terms.keys().isdisjoint([cluster.worst, *relation.terms])
+    if set(cluster.named).intersection(design.codings) or not relation.is_short or is_centred:
         return f"{worst.name} is nearly determined by {listing(others)}"
     scale, centre, column = fit.solution.scaling.scale, fit.solution.scaling.centre, worst.columns[0]
     coefficients = [float(f"{value:.3g}") for value in relation.slopes * scale[column] / scale[relation.columns]]
@@ -131,14 +171,6 @@ def _relation(fit: Regression, cluster: Cluster) -> str:
     constant = round(constant, int(-np.floor(np.log10(blur)))) if abs(constant) > blur / 2 else 0
     labels = [design.labels[at] for at in relation.columns]
     return f"{worst.name} ≈ {formula(coefficients, labels, constant, digits=6)}"
-
-
-def _penalty(fit: Regression, cluster: Cluster, vif: float) -> float:
-    if fit.design.target and fit.ridge.trace(by_gcv := fit.ridge.by_gcv()) < fit.solution.rank - NOTICEABLE:
-        return by_gcv
-    scale, relation = fit.solution.scaling.scale, cluster.relation
-    direction = np.append(relation.slopes / scale[relation.columns], 1 / scale[fit.inflation.terms[cluster.worst]])
-    return float(fit.solution.weight / vif / (direction @ direction) * max(np.sqrt(vif / 10) - 1, 0.1))
 
 
 def _variance_proportions(evidence: Evidence, sources: Sequence[str]) -> Grid | None:

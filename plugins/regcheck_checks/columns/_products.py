@@ -1,0 +1,110 @@
+"""Columns that are powers or products of others by design, such as age² or dose × treated."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+import numpy as np
+
+from regcheck import Floats, Integers, Regression
+
+ROUNDED, EXACT = 1e-3, 1e-8  # of what a linear fit leaves: the most that c·x·y may leave, and that (x − a)(y − b) may
+FEWEST_ROWS, MOST_ROWS, FLAG_ROWS = 8, 256, 2048  # five coefficients are fitted; a rare flag needs more rows to show
+WORK = 2e8  # multiplications; within it, every pair of columns is tried
+CLOSEST = 3  # columns that are tried as the root of a power, or as a flag
+
+
+class Families:
+    """The variance inflation of a fit's terms, with each power or product centred on its lower orders."""
+
+    def __init__(self, fit: Regression, least_vif: float) -> None:
+        self.fit, terms = fit, range(len(fit.design.terms))
+        self.vif = self.stored_vif = np.nan_to_num([fit.inflation.vif(term) for term in terms])
+        owners = {column: term for term in terms for column in fit.inflation.terms[term]}
+        numbers = np.array([column for column in owners if not fit.design.is_dummy[column]], int)
+        lower = _lower_orders(fit, numbers) if (self.vif >= least_vif).any() else {}
+        self.lower_terms: dict[int, set[int]] = {}
+        for column, others in lower.items():
+            self.lower_terms.setdefault(owners[column], set()).update(owners[other] for other in others)
+        self.inflation = fit.inflation.centred(lower)
+        self.is_flag = cache(self._is_flag)
+        if lower:
+            self.vif = np.nan_to_num([self.inflation.vif(term) for term in terms])
+
+    def _is_flag(self, term: int) -> bool:
+        """Or a category; neither is centred."""
+        own = self.fit.design.terms[term]
+        return bool(own.coding) or len(np.unique(self.fit.sample.values[own.columns[0]])) <= 2
+
+    def is_between_levels(self, term: int) -> bool:
+        """Whether the absorbed levels take most of its variance."""
+        return bool(np.diag(self.inflation.correlation)[self.inflation.terms[term]].min(initial=1) < 0.5)
+
+
+def _lower_orders(fit: Regression, columns: Integers) -> dict[int, list[int]]:
+    """For each of these columns that is a product, the columns that divide it."""
+    factors: dict[int, tuple[int, ...]] = {}
+
+    def powers(column: int) -> Counter[int]:
+        parts = factors.get(column, (column,))
+        return sum((Counter([part]) if part == column else powers(part) for part in parts), Counter())
+
+    for column, parts in _factorings(fit, columns):
+        if column not in factors and not any(column in powers(part) for part in parts if part != column):
+            factors[column] = parts
+    return _divisors({column: powers(column) for column in {*factors, *(c for own in factors.values() for c in own)}})
+
+
+def _divisors(powers: Mapping[int, Counter[int]]) -> dict[int, list[int]]:
+    products = {column: own for column, own in powers.items() if own.total() > 1}
+    return {column: sorted(other for other in powers if powers[other] < own) for column, own in products.items()}
+
+
+def _factorings(fit: Regression, columns: Integers) -> Iterator[tuple[int, tuple[int, ...]]]:
+    """A column that is its own factor is a flag times something that the table lacks."""
+    basis, scaling = fit.basis, fit.solution.scaling
+    if len(fit.sample) < FEWEST_ROWS or len(basis) < 2 or not len(columns):
+        return
+    closeness = np.where(columns[:, None] == basis, -1, abs(scaling.total_correlation[np.ix_(columns, basis)]))
+    closest = basis[np.argsort(-closeness, axis=1, kind="stable")[:, :-1]]
+    values = fit.sample.values[: fit.design.features, :MOST_ROWS] / scaling.scale[: fit.design.features, None]
+    for column, near, pair in zip(
+        columns.tolist(), closest.tolist(), _pairs(values, columns, closest, basis), strict=True
+    ):
+        tried = [pair, *((root, root) for root in near[:CLOSEST]), (near[0],) * 3]
+        yield from (
+            (column, parts) for parts, fits in zip(tried, _are_products(values, column, tried), strict=True) if fits
+        )
+    for column, near in zip(columns.tolist(), closest[:, :CLOSEST].tolist(), strict=True):
+        yield from ((column, (column, flag)) for flag in near if _is_switched(fit, column, flag))
+
+
+def _pairs(values: Floats, columns: Integers, closest: Integers, basis: Integers) -> Iterator[tuple[int, ...]]:
+    """For each column, the two others whose product lies at the least angle to it."""
+    others, most = values[basis].T, max(CLOSEST, int(WORK / len(columns) / values.size))
+    lengths = np.sqrt(values**2 @ others**2)
+    for column, near in zip(columns, closest[:, :most], strict=True):
+        cosines = np.nan_to_num(abs((values[near] * values[column]) @ others) / lengths[near]) * (basis != column)
+        first, second = np.unravel_index(cosines.argmax(), cosines.shape)
+        yield int(near[first]), int(basis[second])
+
+
+def _are_products(values: Floats, column: int, tried: list[tuple[int, ...]]) -> list[bool]:
+    """Whether each product explains nearly all that its factors leave of the column."""
+    own, products = values[column], np.array([values[list(parts)].prod(axis=0) for parts in tried])
+    firsts, lasts = (values[[parts[at] for parts in tried]] for at in (0, -1))
+    matrices = np.stack(np.broadcast_arrays(1.0, firsts, lasts, products, own), axis=-1)
+    explained, shifted = np.asarray(np.linalg.qr(np.nan_to_num(matrices), mode="r"))[:, 3:, 4].T ** 2
+    plain = np.sum((own - products * (products @ own / np.sum(products**2, axis=1))[:, None]) ** 2, axis=1)
+    linear = explained + shifted
+    is_real = linear > 1e-26 * (own @ own)  # or else it is rounding
+    return list(is_real & ((plain <= ROUNDED * linear) | (shifted <= EXACT * linear)))
+
+
+def _is_switched(fit: Regression, column: int, flag: int) -> bool:
+    """Whether the column is an amount that is zero wherever the flag is off, or wherever it is on."""
+    own, switch = fit.sample.values[[column, flag], :FLAG_ROWS]
+    on = switch == switch.max()
+    if on.all() or np.ptp(switch[~on]):
+        return False
+    return any(not own[side].any() and len(np.unique(own[~side])) > 2 for side in (on, ~on))
