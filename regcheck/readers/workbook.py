@@ -7,7 +7,6 @@ import io
 import re
 from datetime import timedelta
 from itertools import islice
-from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
 
@@ -27,8 +26,8 @@ WHAT = "an xlsx workbook"
 _CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)([0-9]+)[^<>]*+(?<!/)>""")
 
 
-def open_file(path: Path, options: Options) -> Table:
-    file = File.at(path)
+def open_file(file: File, options: Options) -> Table:
+    file = File.at(file)
     if file.start.startswith(b"\xd0\xcf\x11\xe0"):
         raise RegcheckError("the workbook has a password, or is in the old .xls format. Save it as a plain .xlsx.")
     with reading(WHAT):

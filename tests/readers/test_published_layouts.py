@@ -48,6 +48,7 @@ LAYOUTS = {
     "prose of as many words": ("Weather at Example Hill\n" + FIXED_HEADER + lines(FIXED), {}),
     "pages of prose above aligned columns": (SENTENCES + FIXED_HEADER + lines(FIXED), {}),
     "pages of prose above commas": (SENTENCES + "\n" + HEADER + lines(), {}),
+    "a word before the names": ("Data: year high low rain\n" + lines(FIXED), {}),
     "a ruled line": (FIXED_HEADER + "------- ------- ------- -------\n" + lines(FIXED), {}),
     "remarks after the last rows": (
         FIXED_HEADER + lines(FIXED, stop=-3) + lines(FIXED[:-1] + "  Provisional\n", -3) + "Site closed\n",
@@ -79,6 +80,10 @@ def test_a_break_means_the_same_wherever_a_chunk_ends(read, streamed, rest):
     for rows in range(678, 686):
         found = read(HEADER + "1,2.5,3.5,4\n" * rows + rest + filler)
         assert len(found.rows) == (rows if rest.startswith("\n") else rows + len(ROWS) + 2100)
+
+
+def test_aligned_columns_without_a_header_are_refused(refusal):
+    assert refusal(lines(FIXED)).startswith("line 1 holds values where the column names should be")
 
 
 def test_a_short_table_above_a_long_one(read):

@@ -1,7 +1,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from regcheck import Check, Finding, Fit, counted
+from regcheck import Check, Finding, Fit, Mend, counted
 from regcheck_checks._words import listing, quoted
 
 # By cause: what happened at the first such line, and what to do.
@@ -46,7 +46,7 @@ class SkippedText(Check):
     name = "skipped-text"
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
-        for skipped in fit.blocks.executor.table.skipped_text():
+        for skipped in fit.skipped_text:
             message, remedy = LINES[skipped.cause]
             more = f" and on {counted(skipped.count - 1, 'more line')}" * (skipped.count > 1)
             message = message.format(line=skipped.line, more=more, text=quoted(skipped.text))
@@ -94,4 +94,5 @@ class SkippedText(Check):
             yield self.finding("warning", message, "Join the parts by column name.", rows=rows, cause="order")
         else:
             message = f"the header stands again in {counted(len(rows), 'row')}, left out here"
-            yield self.finding("note", message, LINES["header"][1], rows=rows, cause="header")
+            mends = [Mend.reject(safe=True)]
+            yield self.finding("note", message, LINES["header"][1], rows=rows, cause="header", mends=mends)

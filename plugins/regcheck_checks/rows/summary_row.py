@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from regcheck import Check, Finding, Fit
+from regcheck import Check, Finding, Fit, Mend
 
 
 class SummaryRow(Check):
@@ -24,4 +24,5 @@ class SummaryRow(Check):
                 else f"{len(rows)} summary rows are left out; of the first,"
             )
             remedy = "Your own reader may take it for data, so remove it from the file."
-            yield self.finding("note", f"{subject} {rows[0].reason}", remedy, rows=[row.row for row in rows])
+            message, numbers = f"{subject} {rows[0].reason}", [row.row for row in rows]
+            yield self.finding("note", message, remedy, rows=numbers, mends=[Mend.reject(safe=True)])

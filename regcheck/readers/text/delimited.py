@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import chain, islice
-from pathlib import Path
 
 import pyarrow as pa
 
@@ -34,8 +33,8 @@ FEWEST_ROWS, MOST_ROWS = 1024, 32_768  # in a chunk
 _OTHER_FORMATS = {b"PAR1": "Parquet", b"ARROW1": "Arrow", b"PK\3\4": "a zip or a workbook", b"\x1f\x8b": "gzip"}
 
 
-def open_file(path: Path, options: Options) -> Table:
-    return TypedTable(Delimited(File.at(path), options.encoding, options.delimiter), options)
+def open_file(file: File, options: Options) -> Table:
+    return TypedTable(Delimited(File.at(file), options.encoding, options.delimiter), options)
 
 
 class Delimited(TextSource):
@@ -43,7 +42,7 @@ class Delimited(TextSource):
     is_padded = True
 
     def __init__(self, file: File, encoding: str | None, delimiter: str | None) -> None:
-        self.file, self._encoding = file, encoding
+        self.file, self.encoding = file, encoding
         if delimiter is not None and (len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0'):
             raise RegcheckError("--delimiter must be one ASCII character, and no quote or line end.")
         for magic, content in _OTHER_FORMATS.items():
@@ -51,12 +50,12 @@ class Delimited(TextSource):
                 raise RegcheckError(f"the file is {content}, not text. Give it the right suffix.")
         with reading(self.what):
             head, is_whole = self._head()
-        self._layout = layout = find_layout(head, delimiter)
-        self._parser = Parser(layout)
+        self.layout = layout = find_layout(head, delimiter)
+        self.parser = Parser(layout)
         # Delimiters at the end of each line make no columns.
         self._sample = [row.cells for row in layout.sample]
-        self._fields = [at for at, name in enumerate(layout.names) if name or any(row[at] for row in self._sample)]
-        self.schema = pa.schema([(layout.names[at], pa.string()) for at in self._fields])
+        self.fields = [at for at, name in enumerate(layout.names) if name or any(row[at] for row in self._sample)]
+        self.schema = pa.schema([(layout.names[at], pa.string()) for at in self.fields])
         self.header_line, self.first_line, self.delimiter = layout.header.line, layout.first_line, layout.delimiter[0]
         self.is_small = is_whole or (not file.is_packed and file.size < SMALL_TABLE)
         row_bytes = sum(len(row.text) + 1 for row in layout.sample) // max(1, len(layout.sample))
@@ -64,13 +63,13 @@ class Delimited(TextSource):
 
     def samples(self) -> Mapping[int, Tally]:
         tallies, plain = {}, cache(lambda forms: Tally(Counter(forms)))  # shared by the columns of a wide table
-        for at, field in enumerate(self._fields):
+        for at, field in enumerate(self.fields):
             forms = tuple(map(form_of, cells := [row[field] for row in self._sample]))
             tallies[at] = plain(forms) if all(form.bare_with for form in forms) else Tally.of(cells)
         return tallies
 
     def learn(self, position: int, tally: Tally, verdict: Verdict) -> None:
-        self._parser.learn(self._fields[position], tally, verdict)
+        self.parser.learn(self.fields[position], tally, verdict)
 
     def batches(self, positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
         return self.parsed(self._chunks(self.chunk_bytes), self._parsing(positions, as_text=True), lambda raw: raw)
@@ -87,17 +86,17 @@ class Delimited(TextSource):
         )
 
     def skipped_text(self) -> Sequence[SkippedText]:
-        above = (row for row in self._layout.heading if row.line < self.header_line and not row.is_comment)
+        above = (row for row in self.layout.heading if row.line < self.header_line and not row.is_comment)
         figures = [row for row in above if sum(map(is_value, row.cells)) >= max(2, len(row.filled) / 2)]
         details = [SkippedText("details", figures[0].line, len(figures))] if figures else []
         return [*details, *super().skipped_text()]
 
     def _parsing(self, positions: Sequence[int], as_text: bool = False) -> Callable[[Chunk], records.Parsed]:
-        return partial(self._parser.parse, fields=[self._fields[at] for at in positions], as_text=as_text)
+        return partial(self.parser.parse, fields=[self.fields[at] for at in positions], as_text=as_text)
 
     def _head(self) -> tuple[str, bool]:
         """Whole lines from the start of the file, and whether they are all of it."""
-        blocks = records.utf8_blocks(self.file, self._encoding, HEAD_BYTES)
+        blocks = records.utf8_blocks(self.file, self.encoding, HEAD_BYTES)
         head = next(blocks)
         while (block := next(blocks, None)) is not None and len(head) <= LONGEST_RECORD:
             if len(head.splitlines()) > HEAD_LINES:
@@ -113,8 +112,9 @@ class Delimited(TextSource):
             raise bad.located(1) from None
         return head.decode(), block is None
 
-    def _chunks(self, size: int) -> Iterator[Chunk]:
-        blocks = records.utf8_blocks(self.file, self._encoding, size)
+    def split(self, size: int) -> tuple[bytes, Iterator[Chunk]]:
+        """What stands above the data, and all the rest in chunks."""
+        blocks = records.utf8_blocks(self.file, self.encoding, size)
         # What stands above the data need not be well quoted, so it is skipped by lines.
         preamble = re.compile(rb"(?:[^\r\n]*+(?:\r\n|\r(?=[^\n])|\n)){%d}+" % (self.first_line - 1))
         head = b""
@@ -122,7 +122,11 @@ class Delimited(TextSource):
             head += block
             if skipped := preamble.match(head):
                 data = chain([head[skipped.end() :]], blocks)
-                yield from records.chunks(data, ord(self.delimiter), is_aside=self._parser.breaks.is_aside)
+                return skipped[0], records.chunks(data, ord(self.delimiter), is_aside=self.parser.breaks.is_aside)
+        return head, iter(())
+
+    def _chunks(self, size: int) -> Iterator[Chunk]:
+        yield from self.split(size)[1]
 
 
 def _chunk_bytes(row_bytes: int) -> int:

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,8 +34,8 @@ VECTOR, NESTED = pa.list_(NUMBER), pa.struct([])
 _TYPES = {type(None): NULL, bool: BOOLEAN, float: NUMBER, str: TEXT, dict: NESTED}
 
 
-def open_file(path: Path, options: Options) -> Table:
-    return TypedTable(JsonLines(File.at(path), options), options)
+def open_file(file: File, options: Options) -> Table:
+    return TypedTable(JsonLines(File.at(file), options), options)
 
 
 class JsonLines(TextSource):
@@ -48,7 +47,7 @@ class JsonLines(TextSource):
         self.schema = pa.schema([])
         with reading(self.what):
             # A sample lets Arrow take the first chunk too. Then any line may bring a key, or a word among numbers.
-            for chunks in (islice(self._chunks(SAMPLE_BYTES), 1), self._chunks(CHUNK_BYTES)):
+            for chunks in (islice(self.chunks(SAMPLE_BYTES), 1), self.chunks(CHUNK_BYTES)):
                 for schema in self.parsed(chunks, self._parse, lambda raw: raw.schema):
                     self._widen(schema)
         if not self.schema.names:
@@ -59,9 +58,9 @@ class JsonLines(TextSource):
 
     def scan(self, positions: Sequence[int], work: Callable[[pa.RecordBatch], Result]) -> Iterator[Result]:
         parse = partial(self._parse, wanted=pa.schema([self.schema.field(at) for at in positions]))
-        return self.parsed(self._chunks(CHUNK_BYTES), parse, work)
+        return self.parsed(self.chunks(CHUNK_BYTES), parse, work)
 
-    def _chunks(self, size: int) -> Iterator[Chunk]:
+    def chunks(self, size: int) -> Iterator[Chunk]:
         return records.chunks(records.utf8_blocks(self.file, self._encoding, size), SPACE, quoting=False)
 
     def _widen(self, schema: pa.Schema) -> None:

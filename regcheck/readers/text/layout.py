@@ -49,7 +49,7 @@ def find_layout(head: str, delimiter: str | None) -> Layout:
     if best is None or not best.is_table:
         below_prose = range(MOST_DETAILS, min(MOST_PROSE, len(head.splitlines())), MOST_DETAILS)
         later = (_best_split(head, delimiter, skipped) for skipped in below_prose)
-        best = next((split for split in later if split and split.is_table and split.is_headed), best)
+        best = next((split for split in later if split and split.is_below_prose), best)
     if best is None or (not delimiter and best.is_one_column_of_numbers):
         best = _Split(head, ",")
         if any(row.cells[1:] for row in best.rows):
@@ -67,10 +67,8 @@ def _best_split(head: str, delimiter: str | None, skipped: int) -> _Split | None
         splits.append(_Split(head, ALIGNED, skipped))
     elif not delimiter and " " in head and not (best and best.is_headed and best.is_free_of_spaces):
         latest = best.header.line if best and best.is_headed else len(head)
-        spaced = (_Split(head, choice, skipped) for choice in (" ", ALIGNED))
-        splits += [
-            split for split in spaced if split.has_many_values and split.is_headed and split.header.line <= latest
-        ]
+        spaced = [_Split(head, choice, skipped) for choice in (" ", ALIGNED)]
+        splits += [split for split in spaced if split.has_many_values and split.header.line <= latest]
     return max(splits, key=lambda split: split.merit) if len(splits) > 1 else next(iter(splits), None)
 
 
@@ -106,12 +104,21 @@ class _Split:
         return self.agreement > 0 and len(self.header.cells) >= max(2, self.width - 1) and self._is_header(self.header)
 
     @property
+    def is_below_prose(self) -> bool:
+        has_figures = (len(row.cells) == self.width and all(map(is_value, row.filled)) for row in self._above)
+        return self.is_table and self.is_headed and not any(has_figures)
+
+    @property
     def header(self) -> Row:
         return self.rows[self._header_position]
 
     @property
     def has_many_values(self) -> bool:
-        return self.width > 1 and 3 * len(self.value_columns) >= min(self.width, WITNESSES)
+        """Under a header, or else nothing but values, which is then refused for the lack of one."""
+        if self.width < 2 or 3 * len(self.value_columns) < min(self.width, WITNESSES):
+            return False
+        is_bare = len(self.rows[0].cells) == self.width and all(map(is_value, self.rows[0].cells[:WITNESSES]))
+        return is_bare or (self.is_headed and all(self.header.cells[1:-1]))
 
     @property
     def is_free_of_spaces(self) -> bool:
@@ -226,6 +233,8 @@ class _Split:
         names = list(header.cells)
         if re.fullmatch(r"# \S+", names[0]):  # as numpy.savetxt writes a header
             names[0] = names[0][2:]
+        if len(names) == self.width + 1 and self.delimiter.startswith(" ") and re.fullmatch(r"%|\w+:", names[0]):
+            del names[0]  # it introduces the names
         if not below:
             return names
         while len(names) > self.width and not names[-1]:
