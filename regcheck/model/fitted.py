@@ -1,6 +1,8 @@
 """What a fitted model says of itself."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +18,13 @@ class Model:
     rows: int | None = None  # that it was fitted on, if they are this table's with these weights
     centres: bool = True  # its solver takes out the means first
     standardised: bool = False  # its solver sees scaled columns
+    made_from: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the table's columns behind each joined one
+    unlike: str | None = None  # why no fit of regcheck's is this model's, so that the fit's residuals say nothing of it
+    penalised: bool = False  # in any way, so that collinear or separating columns leave it one finite solution
+    fills: bool = False  # it takes missing cells, and so loses no rows to them
+    errors: Literal["robust", "serial", "clustered"] | None = None  # its standard errors; each kind is also robust
+    dispersed: bool = False  # under a family, its standard errors allow for more variance than the family has
+    converged: bool = True
     rank: int | None = None  # with the intercept
     residual_df: int | None = None
     r2: float | None = None
