@@ -23,6 +23,7 @@ from regcheck.pictures.evidence import gather_evidence
 from regcheck.plugin.fit import Fit
 from regcheck.plugin.panel import Panel
 from regcheck.plugin.rule import Rule
+from regcheck.profile.version import Accepted
 from regcheck.readers.names import matching
 from regcheck.readers.table import settled
 from regcheck.reporters.report import TableReport
@@ -39,12 +40,13 @@ def lint_table(
     rules: Sequence[Rule] | None = None,
     block_rows: int | None = None,
     model: Model | None = None,
+    accepted: Accepted | None = None,
 ) -> TableReport:
     chosen = configured_rules(options) if rules is None else rules
 
     def lint(regression: Regression) -> TableReport:
         split = Split(training, regression) if training else None
-        return lint_fit(regression.extended(Fit, split=split, model=model), chosen, path, evidence)
+        return lint_fit(regression.extended(Fit, split=split, model=model, accepted=accepted), chosen, path, evidence)
 
     with _training(options, progress) as training:
         return with_fit(source, options, lint, progress, block_rows)
@@ -64,6 +66,7 @@ def lint_fit(stored: Fit, rules: Sequence[Rule], path: str, evidence: bool = Fal
         skipped=panel.skipped,
         errors=panel.errors,
         fail_on=stored.options.fail_on,
+        profile=stored.profile if stored.accepted and stored.accepted.updating else None,
         header_line=stored.blocks.executor.table.header_line,
         evidence=gather_evidence(fit, groups, findings, thorough=evidence),
     )

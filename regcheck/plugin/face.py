@@ -25,6 +25,8 @@ from regcheck.design.block import Block as Block
 from regcheck.design.block import Top as Top
 from regcheck.design.layout import Design as Design
 from regcheck.model.fitted import Model as Model
+from regcheck.model.keys import row_keys as row_keys
+from regcheck.model.keys import telling_columns as telling_columns
 from regcheck.model.regression import Regression as Regression
 from regcheck.model.rows import Rows as Rows
 from regcheck.model.split import Split as Split

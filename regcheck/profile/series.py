@@ -43,6 +43,10 @@ class Series:
     def __getitem__(self, rows: slice | Mask | Integers) -> Series:
         return replace(self, cells=self.cells[:, rows], numbers=self.numbers[rows], time=self.time[rows])
 
+    def __add__(self, later: Series) -> Series:
+        parts = ((self.cells, later.cells), (self.numbers, later.numbers), (self.time, later.time))
+        return Series(self.names, self.numeric, *(np.concatenate(pair, axis=-1) for pair in parts))
+
     def only(self, columns: Sequence[int]) -> Series:
         """These columns, given in their order."""
         names, numeric = [self.names[at] for at in columns], sum(at < self.numeric for at in columns)

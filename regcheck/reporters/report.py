@@ -7,6 +7,7 @@ from regcheck.core.finding import Finding, Severity, Skipped
 
 if TYPE_CHECKING:
     from regcheck.pictures.evidence import Evidence
+    from regcheck.profile.version import Profile
 
 FINDING_KEYS = (
     "rule",
@@ -35,6 +36,7 @@ class TableReport:
     errors: list[str] = field(default_factory=list)  # one for each check that crashed
     fail_on: Severity = Severity.WARNING
     header_line: int = 1  # where findings about whole columns point
+    profile: "Profile | None" = field(default=None, compare=False)  # for an update of the baseline
     evidence: "Evidence | None" = field(default=None, compare=False)  # for the pictures
 
     @property
