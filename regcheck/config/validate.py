@@ -34,6 +34,10 @@ def _value(name: str, value: Any) -> Any:
     value = typed(name, value, OPTION_TYPES[name])
     if name == "delimiter":
         value = {"\\t": "\t", "tab": "\t"}.get(value, value)
+    if name == "formula":
+        from regcheck.design.formula import parse_formula
+
+        parse_formula(value)  # so that what it may not hold is refused before any table is opened
     if name in _LIMITS:
         wanted, holds = _LIMITS[name]
         if not holds(value):

@@ -66,7 +66,9 @@ class Census:
     incomplete: int  # rows with a missing cell
     zero_weights: int
     missing: dict[str, Marked]  # by column
-    bad: dict[tuple[str, str], Marked]  # by column and cause: "word", "infinite", "negative-weight", "outside-family"
+    bad: dict[
+        tuple[str, str], Marked
+    ]  # by source and cause: word, infinite, negative-weight, outside-family, undefined
     tallies: dict[str, LevelCounts]
     presence: Presence | None
 
@@ -87,8 +89,9 @@ class Census:
                 missing[name] = Marked.of(cells.rows[absent])
                 incomplete |= absent
         for (name, cause), invalid in cells.invalid.items():
-            values = cells.numbers(name)[0][invalid][:LISTED_ROWS]
-            bad[name, cause] = Marked.of(cells.rows[invalid], [f"{value:.15g}" for value in values])
+            shown = design.table_columns([name]) if cause == "undefined" else [name]
+            values = np.vstack([cells.numbers(source)[:, invalid][:, :LISTED_ROWS] for source in shown])
+            bad[name, cause] = Marked.of(cells.rows[invalid], [", ".join(f"{x:.15g}" for x in row) for row in values.T])
         zero_weights = 0
         if design.roles.weights and cells.weights is not None:
             zero_weights = int(np.count_nonzero(cells.weights == 0))

@@ -2,82 +2,92 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from regcheck.algebra import EPSILON, Floats, Integers, Mask
 from regcheck.algebra.summary import Summary
-from regcheck.core.classes import record
 from regcheck.core.errors import RegcheckError
 from regcheck.design.block import Block
 from regcheck.design.levels import Coding
 from regcheck.design.roles import Roles
+from regcheck.design.terms import Contrasts, Factor, Piece, Term, labels_of, parts_of
 from regcheck.readers.table import Kind
 
 MOST_DESIGN_COLUMNS = 10_000
 MOST_CODED_LEVELS = 200  # past this, the largest category is absorbed
 
 
-@record
-class Term:
-    """A number column, one position of a list column, or a category with its dummy columns."""
-
-    name: str
-    sources: tuple[str, ...]  # the table's columns that it is made from
-    columns: range
-    coding: Coding | None = None
-
-    @property
-    def source(self) -> str:
-        return self.sources[0]
-
-
 class Design:
-    def __init__(self, roles: Roles, codings: Mapping[str, Coding], intercept: bool) -> None:
+    """A source is a column of the table that is used as stored, or else a term of the formula, such as `log(area)`."""
+
+    def __init__(self, roles: Roles, codings: Mapping[str, Coding]) -> None:
         self.roles = roles
-        self.codings = {column.name: codings[column.name] for column in roles.features if column.name in codings}
+        self.codings = {c.name: codings[c.name] for c in roles.features if c.name in roles.categorical}
         self.categories = dict(self.codings)  # and the group, which need be no feature
         if roles.group:
             self.categories[roles.group.name] = codings[roles.group.name]
-        largest = max(sorted(self.codings), key=lambda name: len(codings[name].levels), default=None)
+        terms = [*roles.terms, *((factor,) for factor in roles.effects)]
+        alone = sorted(factor.name for factor, *others in terms if factor.is_category and not others)
+        largest = max(alone, key=lambda name: len(codings[name].levels), default=None)
         self.absorbed = largest if largest and len(codings[largest].levels) > MOST_CODED_LEVELS else None
-        self.intercept = intercept or self.absorbed is not None  # absorbed levels span the constant
+        self.intercept = roles.intercept or self.absorbed is not None  # absorbed levels span the constant
         self.terms: list[Term] = []
         self.labels: list[str] = []  # of every column of a block
-        self.sources: list[str] = []
+        self.sources: list[str] = []  # likewise
         self.spans: dict[str, range] = {}  # by source
-        epsilon: list[float] = []
-        has_constant = self.intercept
-        for position, column in enumerate([*roles.features, *roles.outcomes]):
-            name, start, coding = column.name, len(self.labels), self.codings.get(column.name)
-            if name == self.absorbed:
-                continue
-            if coding:
-                labels = [f"{name}={label}" for label in coding.labels[has_constant:]]  # the first is the reference
-                has_constant = True
-                terms = [Term(name, (name,), range(start, start + len(labels)), coding)]
-            else:
-                labels = [f"{name}[{at}]" for at in range(column.size)] if column.kind is Kind.VECTOR else [name]
-                terms = [Term(label, (name,), range(at, at + 1)) for at, label in enumerate(labels, start)]
-            if position < len(roles.features):
-                self.terms += terms
-            self.labels += labels
-            self.sources += [name] * len(labels)
-            self.spans[name] = range(start, len(self.labels))
-            epsilon += [EPSILON if coding else column.epsilon] * len(labels)
-        self.epsilon: Floats = np.array(epsilon)
-        self.features = len(self.labels) - len(roles.outcomes)
-        self.target_at = self.features  # the first outcome, where there is a target
-        self.target = roles.target.name if roles.target else None
-        self.target_coding = codings.get(self.target or "")  # of a target of two texts, which count as 0 and 1
-        self.names = list(dict.fromkeys(column.name for column in roles.columns))
-        if self.features > MOST_DESIGN_COLUMNS:
+        self._read = {column.name: column for column in roles.columns}
+        self._as_numbers = {factor.name for factor, *others in terms if not (factor.is_category or others)}
+        self._epsilon: list[float] = []
+        contrasts = Contrasts(self.intercept, filter(None, [self.absorbed]))
+        coded = [(factors, pieces) for factors in terms if (pieces := contrasts.pieces(factors))]
+        if (size := sum(self._size(piece) for _, pieces in coded for piece in pieces)) > MOST_DESIGN_COLUMNS:
             raise RegcheckError(
-                f"the design has {self.features:,} columns, and the limit is {MOST_DESIGN_COLUMNS:,}; "
+                f"the design has {size:,} columns, and the limit is {MOST_DESIGN_COLUMNS:,}; "
                 "choose fewer with --features or --exclude"
             )
+        for factors, pieces in coded:
+            self._add_term(factors, pieces)
+        self.features = len(self.labels)
+        self.target_at = self.features  # the first outcome, where there is a target
+        for column in roles.outcomes:
+            self._add(column.name, [column.name], column.epsilon)
+        self.epsilon: Floats = np.array(self._epsilon)
+        self.target = roles.target.name if roles.target else None
+        self.target_coding = codings[self.target] if self.target and roles.has_text_target else None  # 0 and 1
+        self.names = list(self._read)
+
+    def _size(self, piece: Piece) -> int:
+        column = self._read.get(piece[0][0].label)
+        return (column.size if column else 1) * math.prod(map(len, parts_of(piece, self.codings)))
+
+    def _add_term(self, factors: tuple[Factor, ...], pieces: tuple[Piece, ...]) -> None:
+        first, name = factors[0], ":".join(factor.label for factor in factors)
+        labels = [label for piece in pieces for label in labels_of(parts_of(piece, self.codings))]
+        if (column := self._read.get(name)) and column.kind is Kind.VECTOR:
+            labels = [f"{name}[{at}]" for at in range(column.size)]
+        sources = (source for factor in factors if not factor.is_category for source in factor.expression.sources)
+        epsilon = max((self._read[source].epsilon for source in sources), default=EPSILON)
+        if len(factors) > 1 or first.degree:
+            self.terms.append(Term(name, name, self._add(name, labels, epsilon), factors, pieces=pieces))
+        elif first.is_category:
+            source = name if first.name in self._as_numbers else first.name
+            self.terms.append(Term(name, source, self._add(source, labels, epsilon), factors, self.codings[first.name]))
+        else:
+            span = self._add(name, labels, epsilon)
+            self.terms += [
+                Term(label, name, range(at, at + 1), factors) for at, label in zip(span, labels, strict=True)
+            ]
+
+    def _add(self, source: str, labels: Sequence[str], epsilon: float) -> range:
+        self.spans[source] = range(len(self.labels), len(self.labels) + len(labels))
+        self.labels += labels
+        self.sources += [source] * len(labels)
+        self._epsilon += [epsilon] * len(labels)
+        return self.spans[source]
 
     @property
     def width(self) -> int:
@@ -86,7 +96,30 @@ class Design:
 
     @cached_property
     def is_dummy(self) -> Mask:
-        return np.array([source in self.codings for source in self.sources], bool)
+        """The columns of a category on its own."""
+        return self._of_sources({term.source for term in self.terms if term.coding})
+
+    @cached_property
+    def is_stored(self) -> Mask:
+        """The columns whose source is a column of the table: its numbers as they are, or its dummies."""
+        return self._of_sources(self._read.keys() - {self.target if self.target_coding else None})
+
+    @cached_property
+    def built(self) -> list[Term]:
+        """The terms whose columns a block builds: categories, products and polynomials."""
+        return [term for term in self.terms if term.coding or term.pieces]
+
+    @cached_property
+    def copied(self) -> tuple[dict[str, slice], Integers]:
+        """The other sources, with their rows in a matrix of them alone, and the design's column for each such row."""
+        built, rows, start = {term.source for term in self.built}, {}, 0
+        for source, span in self.spans.items():
+            if source not in built:
+                rows[source], start = slice(start, start + len(span)), start + len(span)
+        return rows, np.flatnonzero(~self._of_sources(built))
+
+    def _of_sources(self, sources: Container[str]) -> Mask:
+        return np.array([source in sources for source in self.sources], bool)
 
     @cached_property
     def by_name(self) -> tuple[list[int], list[int]]:
@@ -104,5 +137,14 @@ class Design:
         return np.asarray(block.levels[list(self.categories).index(category)])
 
     def sources_of(self, columns: Iterable[int]) -> list[str]:
-        """The table's columns behind these columns of the design, each once."""
+        """The sources of these columns of the design, each once."""
         return list(dict.fromkeys(self.sources[column] for column in columns))
+
+    def table_columns(self, sources: Iterable[str]) -> list[str]:
+        """The table's columns behind some sources, each once. Any other name stands for itself."""
+        return list(dict.fromkeys(name for source in sources for name in self._behind.get(source, (source,))))
+
+    @cached_property
+    def _behind(self) -> dict[str, tuple[str, ...]]:
+        computed = {name: expression.sources for name, expression in self.roles.computed.items()}
+        return computed | {term.source: term.sources for term in self.built}

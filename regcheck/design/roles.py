@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import field, replace
+from functools import cached_property
 
 from regcheck.algebra.family import FAMILIES, Family
 from regcheck.core.classes import record
 from regcheck.core.errors import RegcheckError, suggest
 from regcheck.core.options import Options
+from regcheck.design.binding import Binding
+from regcheck.design.expression import Expression
+from regcheck.design.formula import Formula, parse_formula
+from regcheck.design.terms import Factor
 from regcheck.readers.names import folded, matching
 from regcheck.readers.table import Column, Kind
 
@@ -25,10 +31,10 @@ class Unused:
 
 @record
 class Roles:
-    features: list[Column]
+    features: list[Column]  # the table's columns; with a formula, those behind its terms
     categorical: set[str]  # features that are coded by level
     named: set[str]  # features that the user asked for
-    target: Column | None
+    target: Column | None  # with a formula it may be computed, and no column of the table
     predictions: Column | None
     weights: Column | None
     unused: list[Unused]
@@ -36,6 +42,29 @@ class Roles:
     group: Column | None = None
     key: tuple[Column, ...] = ()
     family: Family | None = None  # None for least squares
+    intercept: bool = True
+    products: list[tuple[Factor, ...]] | None = None  # the terms of a formula
+    effects: Sequence[Factor] = ()  # its fixed effects
+    computed: Mapping[str, Expression] = field(default_factory=dict)  # the numbers that it computes, by label
+    offset: str | None = None  # the one of those that a family adds to its linear predictor
+    read: Sequence[Column] = ()  # all that it names
+
+    @property
+    def terms(self) -> list[tuple[Factor, ...]]:
+        if self.products is not None:
+            return self.products
+        return [(Factor.of_column(column.name, column.name in self.categorical),) for column in self.features]
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """The table's columns that the weights and a formula's numbers come from."""
+        factors = [factor.expression for term in self.products or () for factor in term if not factor.is_category]
+        names = [name for expression in (*factors, *self.computed.values()) for name in expression.sources]
+        return list(dict.fromkeys([*names, *([self.weights.name] if self.weights else [])]))
+
+    @property
+    def has_text_target(self) -> bool:
+        return self.target is not None and self.target.kind is Kind.TEXT
 
     @property
     def outcomes(self) -> list[Column]:
@@ -44,10 +73,16 @@ class Roles:
     @property
     def columns(self) -> list[Column]:
         """All that a pass reads."""
-        return [*self.features, *self.outcomes, *filter(None, (self.weights, self.time, self.group))]
+        stored = [column for column in self.outcomes if column.name not in self.computed]
+        columns = *self.features, *stored, *self.read, *filter(None, (self.weights, self.time, self.group))
+        return list({column.name: column for column in columns}.values())
 
 
 def assign_roles(columns: Sequence[Column], options: Options) -> Roles:
+    formula = None if options.formula is None else parse_formula(options.formula)
+    for option in "target", "features", "categorical", "no_intercept":
+        if formula and getattr(options, option):
+            raise RegcheckError(f"--formula takes the place of --{option.replace('_', '-')}; give only one of them")
     names = [column.name for column in columns]
     by_name = dict(zip(names, columns, strict=True))
     special = {
@@ -62,7 +97,9 @@ def assign_roles(columns: Sequence[Column], options: Options) -> Roles:
     if len(set(taken)) < len(taken):
         raise RegcheckError("--target, --predictions and --weights must name different columns")
     for option in "predictions", "reported_r2", "ridge", "huber", "family":
-        if "target" not in special and getattr(options, option) != getattr(Options(), option):
+        if not ("target" in special or (formula and formula.target)) and getattr(options, option) != getattr(
+            Options(), option
+        ):
             raise RegcheckError(f"--{option.replace('_', '-')} needs --target")
     if options.huber and options.family != "gaussian":
         raise RegcheckError(f"--huber is for least squares, and does not go with --family {options.family}")
@@ -85,7 +122,45 @@ def assign_roles(columns: Sequence[Column], options: Options) -> Roles:
     coded = {c.name for c in features if c.kind is Kind.TEXT or (c.name in categorical and c.kind in NUMERIC)}
     target, predictions, weights = map(special.get, ("target", "predictions", "weights"))
     family = FAMILIES.get(options.family)
-    return Roles(features, coded, named, target, predictions, weights, unused, time, group, key, family)
+    intercept = not options.no_intercept
+    roles = Roles(features, coded, named, target, predictions, weights, unused, time, group, key, family, intercept)
+    return _with_formula(roles, formula, by_name) if formula else roles
+
+
+def _with_formula(roles: Roles, formula: Formula, columns: Mapping[str, Column]) -> Roles:
+    def find(name: str, kinds: tuple[Kind, ...]) -> Column:
+        column = columns[name if name in columns else find_column(name, list(columns), "formula")]
+        if column.kind not in kinds:
+            wanted = "text" if kinds == (Kind.TEXT,) else "numbers"
+            raise RegcheckError(f"--formula needs {wanted} in {column.name}, which holds {held(column)}")
+        return column
+
+    binding, target, predictions = Binding(formula, find), None, roles.predictions
+    if formula.target:
+        target = binding.outcome(formula.target, formula.factors[formula.target], not roles.family)
+        if target in (*binding.features, predictions, roles.weights):
+            raise RegcheckError(f"{target.name} is the target of the formula, and cannot play another part too")
+    if predictions:
+        if predictions in binding.features:
+            raise RegcheckError(f"{predictions.name} holds the predictions, and cannot be in the formula too")
+        predictions = binding.outcome(predictions.name, Expression("column", (predictions.name,)), not roles.family)
+    offset = binding.offset() if roles.family else None
+    factors = [*(factor for term in binding.terms for factor in term), *binding.effects]
+    return replace(
+        roles,
+        features=binding.features,
+        categorical={factor.name for factor in factors if factor.is_category},
+        named=set(binding.read),
+        target=target,
+        predictions=predictions,
+        unused=[],
+        intercept=formula.intercept,
+        products=binding.terms,
+        effects=binding.effects,
+        computed=binding.computed,
+        offset=offset,
+        read=list(binding.read.values()),
+    )
 
 
 def _time(columns: Mapping[str, Column], name: str | None, excluded: set[str]) -> Column | None:
@@ -138,6 +213,8 @@ def _numeric(column: Column, option: str) -> str:
 def held(column: Column) -> str:
     if column.kind is Kind.TEXT and column.example:
         return f'text: cells such as "{column.example[:40]}" keep it from being read as numbers'
+    if column.kind in NUMERIC:
+        return f"{column.kind}s"
     return {Kind.TEXT: "text", Kind.VECTOR: "lists", Kind.INDEX: "the row index"}.get(column.kind, column.stored_as)
 
 

@@ -29,7 +29,8 @@ HIGH_INDEX, HIGH_PROPORTION = 30, 0.5
 def render(path: str, target: str | None, figures: Figures, *, colour: bool = False) -> str:
     rows = f"{counted(figures['rows'], 'row')} ({figures['rows_used']:,} used)"
     shape = f"{rows}, rank {figures['rank']:,} of {counted(figures['design_columns'], 'design column')}"
-    blocks = [f"{paint(path + ':', BOLD, colour)} {shape}, {plain(f'target {target}') if target else 'no target'}"]
+    about = plain(f", target {target}") if target else "" if figures.get("coefficients") else ", no target"
+    blocks = [f"{paint(path + ':', BOLD, colour)} {shape}{about}"]
     if overall := list(_overall(figures)):
         blocks.append("\n".join(_aligned(overall)))
     for table in (_terms(figures), _vif(figures), _dependencies(figures)):

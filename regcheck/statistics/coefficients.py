@@ -29,7 +29,7 @@ class Coefficients:
             self._centred = np.ones(len(self._constants))
             self._means = scaling.level_means[: design.features + 1].copy()
             self._variances = solution.weight / scaling.level_weight
-            if not fit.options.no_intercept:  # the first level is the reference
+            if design.roles.intercept:  # the first level is the reference
                 self._constants[0], self._centred[1:] = INTERCEPT, 0
                 self._means[:, 1:] -= self._means[:, :1]
                 self._variances[1:] += self._variances[0]
