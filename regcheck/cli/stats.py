@@ -11,6 +11,7 @@ from regcheck.config.project import Project
 from regcheck.config.validate import validated
 from regcheck.core.errors import RegcheckError
 from regcheck.core.plaintext import json_text
+from regcheck.core.urls import shown
 
 
 def run_stats(
@@ -18,7 +19,7 @@ def run_stats(
 ) -> None:
     plan = Plan(project, validated(given))
     if (tables := plan.tables_at(path)) != [path]:
-        raise RegcheckError(f"{path} is a folder of tables. Name one, such as {tables[0]}.")
+        raise RegcheckError(f"{shown(path)} is a folder of tables. Name one, such as {shown(tables[0])}.")
     job = plan.for_path(path)[0]
     inputs = [*plan.inputs([job]), *filter(None, [project.baseline])]
     if per_row == outputs.STDOUT:

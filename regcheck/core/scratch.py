@@ -21,10 +21,10 @@ def free_bytes() -> int:
     return shutil.disk_usage(folder()).free
 
 
-def nameless() -> IO[bytes]:
+def nameless(buffering: int = -1) -> IO[bytes]:
     import tempfile
 
-    return tempfile.TemporaryFile(dir=folder())
+    return tempfile.TemporaryFile(buffering=buffering, dir=folder())
 
 
 @contextmanager

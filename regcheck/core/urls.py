@@ -42,7 +42,7 @@ def shown(place: str) -> str:
     if not is_url(place):
         return place
     url = Url.of(place)
-    is_container = url.scheme in ("abfs", "abfss") and ":" not in url.login  # abfss://container@account.…
+    is_container = url.scheme in ("az", "abfs", "abfss") and ":" not in url.login  # abfss://container@account.…
     return str(url._replace(login=url.login if is_container else "", query=""))
 
 

@@ -11,6 +11,8 @@ from regcheck.core.options import Options
 from regcheck.executors import Executor, Progress
 from regcheck.executors.local import Threads
 from regcheck.readers import Table, open_table
+from regcheck.readers.formats import data_format
+from regcheck.readers.places import place_at
 
 
 @contextmanager
@@ -40,13 +42,10 @@ def executor_for(source: Any, options: Options, progress: Progress | None) -> It
 
 def _divisible(source: Any, options: Options) -> Table:
     """Parquet may be small enough to make one part. Any other format must show that it has more."""
-    from regcheck.readers.parquet import SUFFIXES
-
     table = open_table(source, options)
-    is_parquet = isinstance(source, str | os.PathLike) and (
-        os.path.isdir(source) or os.fspath(source).lower().endswith(tuple(filter(None, SUFFIXES)))
-    )
-    if not is_parquet and len(table.parts()) < 2:
+    place = place_at(os.fspath(source)) if isinstance(source, str | os.PathLike) else None
+    is_parquet = place is not None and (data_format(place.name) == "parquet" or place.is_folder())
+    if str(place) == "-" or (not is_parquet and len(table.parts()) < 2):
         raise RegcheckError(
             "a cluster cannot split this table. Give a Parquet file or folder or a Dask DataFrame, "
             "or leave out --scheduler."

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from regcheck.core.hooks import hookimpl
 from regcheck.core.options import Options
-from regcheck.readers.formats import Reader, reader_for
+from regcheck.readers.formats import BuiltIn, Reader
+from regcheck.readers.places import Local
 from regcheck.readers.table import Batch, Column, Kind, Table
 
 __all__ = ["Batch", "Column", "Kind", "Reader", "Table", "open_table"]
@@ -32,12 +33,13 @@ def regcheck_readers() -> list[Reader]:
 
 
 def open_table(source: object, options: Options) -> Table:
-    """The table in a file, a Parquet folder, standard input ("-"), or anything in memory that holds columns."""
+    """The table at a path or a URL, on standard input ("-"), or in anything in memory that holds columns."""
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        return reader_for(path, options).open(path, options)
+        from regcheck.readers.opening import open_place
+
+        return open_place(os.fspath(source), options)
     from regcheck.readers.memory import open_data
 
     return open_data(source, options)
@@ -48,8 +50,9 @@ def _packed(*suffixes: str) -> list[str]:
 
 
 def _built_in(name: str, module: str, suffixes: Iterable[str]) -> Reader:
-    def open_file(path: Path, options: Options) -> Table:
-        table: Table = import_module(f"{__name__}.{module}").open_file(path, options)
+    def open_path(path: Path, options: Options) -> Table:
+        table: Table = import_module(reader.module).open_file(Local(str(path)).file(), options)
         return table
 
-    return Reader(name, tuple(suffixes), open_file)
+    reader = BuiltIn(name, tuple(suffixes), open_path, f"{__name__}.{module}")
+    return reader

@@ -7,7 +7,7 @@ import stat
 import sys
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -45,7 +45,7 @@ def reading(what: str) -> Iterator[None]:
         raise RegcheckError(f"cannot be read as {what}; it may be damaged or cut short ({detail(error)})") from error
 
 
-def detail(error: BaseException) -> str:
+def detail(error: object) -> str:
     """A library's own words, short and on one line."""
     text = without_secrets(" ".join(str(error).split()))
     return text[:200].encode("ascii", "replace").decode() or type(error).__name__
@@ -121,9 +121,10 @@ class File:
         if not unchanged:
             raise RegcheckError(CHANGED)
 
-    def for_arrow(self) -> pa.NativeFile:
+    def for_arrow(self) -> AbstractContextManager[pa.NativeFile]:
         """Not a memory map, which would crash the process if the file were cut meanwhile."""
-        return pa.OSFile(self._name)
+        stream: AbstractContextManager[pa.NativeFile] = pa.OSFile(self._name)
+        return stream
 
     @contextmanager
     def open(self) -> Iterator["Unpacked"]:

@@ -1,15 +1,19 @@
 """The file formats that the plugins bring, and which of them reads a path."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from regcheck.core.errors import RegcheckError
 from regcheck.core.hooks import collect
 from regcheck.core.options import Options
 from regcheck.readers.table import Table
+
+_LAKE_MARKS = re.compile(
+    r"(?:^|/)(?:(?P<Delta>_delta_log)|(?P<Hudi>\.hoodie[^/]*)|(?P<Iceberg>metadata/[^/]*\.metadata\.json(?:\.gz)?))$"
+)
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,13 @@ class Reader:
     name: str
     suffixes: tuple[str, ...]  # in lower case, with the dot: ".csv", ".csv.gz"
     open: Callable[[Path, Options], Table]
+
+
+@dataclass(frozen=True)
+class BuiltIn(Reader):
+    """Its module has `open_file(file, options)`, which can read from a bucket without a local copy."""
+
+    module: str
 
 
 @cache
@@ -33,16 +44,17 @@ def data_format(name: str) -> str | None:
     return next((reader.name for reader in installed_readers() if name.lower().endswith(reader.suffixes)), None)
 
 
-def reader_for(path: Path, options: Options) -> Reader:
-    by_name = {reader.name: reader for reader in installed_readers()}
+def lake_format(name: str) -> str | None:
+    """The kind of table whose folder holds a file or a hidden folder with this path."""
+    found = _LAKE_MARKS.search(name)
+    return found and found.lastgroup
+
+
+def reader_named(name: str) -> Reader:
+    return next(reader for reader in installed_readers() if reader.name == name)
+
+
+def reader_by_suffix(name: str) -> Reader | None:
     by_suffix = {suffix: reader for reader in installed_readers() for suffix in reader.suffixes}
-    if str(path) == "-":
-        return by_name["csv"]
-    if os.path.isdir(path):
-        return by_name["parquet"]
-    if suffixes := [suffix for suffix in by_suffix if path.name.lower().endswith(suffix)]:
-        return by_suffix[max(suffixes, key=len)]
-    if options.delimiter or not os.path.isfile(path):  # which also serves a pipe, and reports a missing file
-        return by_name["csv"]
-    known = ", ".join(reader.suffixes[0] for reader in installed_readers() if reader.suffixes)
-    raise RegcheckError(f"its suffix is none of {known}. If it is delimited text, give --delimiter.")
+    suffixes = [suffix for suffix in by_suffix if name.lower().endswith(suffix)]
+    return by_suffix[max(suffixes, key=len)] if suffixes else None

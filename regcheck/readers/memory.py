@@ -12,10 +12,12 @@ import pyarrow as pa
 from regcheck.core.errors import RegcheckError
 from regcheck.core.options import Options
 from regcheck.readers.arrays import from_numpy, from_strings, record_batch
-from regcheck.readers.files import reading
+from regcheck.readers.feather import Feather
+from regcheck.readers.files import File, reading
 from regcheck.readers.kinds.typed import TypedTable
 from regcheck.readers.limits import SMALL_TABLE, batch_rows
 from regcheck.readers.source import Source
+from regcheck.readers.streams import drained, is_stream
 from regcheck.readers.table import Column, Table
 
 
@@ -28,8 +30,10 @@ def open_data(data: Any, options: Options) -> Table:
             source = InMemory(_array_columns(data))
         elif isinstance(data, Mapping):
             source = InMemory([(column_name(key), stored_column(values)) for key, values in data.items()])
-        elif hasattr(data, "__arrow_c_stream__") and not (pandas and isinstance(data, pandas.Series)):
-            table = pa.RecordBatchReader.from_stream(data).read_all()  # a stream may be good for one pass only
+        elif is_stream(data) and not (pandas and isinstance(data, pandas.Series)):
+            table = drained(data)
+            if isinstance(table, File):
+                return TypedTable(Feather(table), options)
             source = InMemory(list(zip(table.column_names, table.columns, strict=True)), metadata=table.schema.metadata)
         else:
             raise RegcheckError(

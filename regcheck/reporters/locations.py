@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from regcheck.core.finding import Finding
+from regcheck.core.urls import is_url
 from regcheck.reporters.outcome import Outcome
 
 
@@ -30,6 +31,8 @@ def located(outcome: Outcome) -> Iterator[Located]:
 
 
 def from_root(path: str) -> Path:
+    if is_url(path):  # GitHub refuses a whole upload for one location that is no path
+        return Path(path.replace("://", "/", 1))
     here = Path.cwd()
     root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
     # Links are followed last: a link inside the repository is the file that the code host knows.

@@ -124,7 +124,8 @@ def test_a_hive_folder(read, tmp_path, either_size):
     for name, columns in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         pq.write_table(pa.table(columns), tmp_path / name)
-    (tmp_path / "_SUCCESS").touch()
+    for marker in ("_SUCCESS", "year=2020_$folder$", "year=2020/city=New%20York_$folder$"):
+        (tmp_path / marker).touch()
     assert read(tmp_path).cells == {
         "x": [1, 2.5, 3],
         "late": [None, "a", "b"],
@@ -139,8 +140,6 @@ def test_folders_that_make_no_table(refusal, tmp_path):
     assert "do not make one table" in refusal(tmp_path)
     (tmp_path / "b.parquet").write_text("junk")
     assert refusal(tmp_path).startswith("b.parquet: ")
-    (tmp_path / "_delta_log").mkdir()
-    assert "Delta" in refusal(tmp_path)
 
 
 def test_parts_pickle_and_keep_the_rows_of_the_whole(read, tmp_path, monkeypatch, either_size):

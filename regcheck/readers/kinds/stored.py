@@ -6,12 +6,13 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import types
 
-from regcheck.readers.arrays import from_numpy, to_numpy
+from regcheck.readers.arrays import from_numpy, is_null, to_numpy
 from regcheck.readers.table import FLOAT64_EPSILON, Column, Kind
 
 EPSILONS = {16: 2.0**-10, 32: 2.0**-23, 64: FLOAT64_EPSILON}
 PLAIN_NUMBERS = frozenset(pa.from_numpy_dtype(np.dtype(code)).id for code in "?bhiqBHIQefd")
 TICKS_A_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
+DAYS_A_MONTH = 30.0  # as DuckDB and PostgreSQL compare intervals
 UNEVEN_LISTS = "lists of different lengths"
 _IN_WORDS = {
     "struct": "a struct",
@@ -36,6 +37,10 @@ def is_plain_number(stored: pa.DataType) -> bool:
     return stored.id in PLAIN_NUMBERS
 
 
+def _is_span(stored: pa.DataType) -> bool:
+    return bool(types.is_duration(stored) or stored == pa.month_day_nano_interval())
+
+
 def describe_field(name: str, field: pa.Field) -> Column:
     # A period must not pass for the integer that stores it.
     extension = getattr(field.type, "extension_name", "") or (field.metadata or {}).get(b"ARROW:extension:name", b"")
@@ -48,7 +53,7 @@ def describe(name: str, stored: pa.DataType) -> Column:
     """Strings are TEXT until their cells are seen, and a VECTOR has size 0 until its lists are."""
     if types.is_floating(stored):
         return Column(name, Kind.NUMBER, EPSILONS[stored.bit_width])
-    if is_plain_number(stored) or types.is_decimal(stored) or types.is_duration(stored) or types.is_null(stored):
+    if is_plain_number(stored) or types.is_decimal(stored) or _is_span(stored) or types.is_null(stored):
         return Column(name, Kind.NUMBER)
     if is_string(stored):
         return Column(name, Kind.TEXT)
@@ -102,7 +107,11 @@ def convert(column: Column, array: pa.Array) -> pa.Array:
             raise UnevenLists(column.name)
         item = pa.float32() if stored.value_type == pa.float32() else pa.float64()
         return array.cast(pa.list_(item, column.size), safe=False)
-    if types.is_date32(stored):
+    if types.is_interval(stored):
+        parts = np.frombuffer(array.buffers()[1] or b"", "i4,i4,i8", len(array), 16 * array.offset)
+        days = DAYS_A_MONTH * parts["f0"] + parts["f1"] + parts["f2"] / TICKS_A_DAY["ns"]
+        days[is_null(array)] = np.nan
+    elif types.is_date32(stored):
         days = to_numpy(array.view(pa.int32())).astype(np.float64)
     else:
         days = to_numpy(array.view(pa.int64())) / TICKS_A_DAY[getattr(stored, "unit", "ms")]
