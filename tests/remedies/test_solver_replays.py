@@ -1,12 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.linalg
 import statsmodels.api as sm
 from remedy_tables import FEATURES, badly_scaled, findings, grouped
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 
 import regcheck
+from regcheck_checks.audits._solvers import installed_version
 
 
 def replay(solver, table, **options):
@@ -86,3 +88,44 @@ def test_standardising_and_the_size_of_the_loss():
     harmless = frame.assign(y=frame.y + 100 * frame.b)
     assert [f.severity for f in findings("trace-rank", harmless, target="y")] == ["note"]
     assert [f.severity for f in findings("trace-rank", frame[FEATURES])] == ["note"]
+
+
+def single(rows, ratio):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(rows, 2))
+    return (x * [ratio, 1]).astype("float32"), x.sum(axis=1) + rng.normal(0, 0.2, rows)
+
+
+@pytest.mark.parametrize("ratio", [30, 400, 3e5, 3e6, 3e8])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_each_version_of_scikit_learn_has_its_own_cutoff(ratio, dtype):
+    """LinearRegression centres the table and calls SciPy's lstsq, with a `cond` that differs by version."""
+    x, y = single(30_000, ratio)
+    x = x.astype(dtype)
+    for version, cond in {"1.5": None, "1.7.2": len(x) * np.finfo(dtype).eps, "1.10": 1e-6}.items():
+        rank = scipy.linalg.lstsq(x - x.mean(axis=0), y.astype(dtype), cond=cond)[2]
+        assert (replay(f"scikit-learn=={version}", x, target=y) or {"trace": 3})["trace"] == rank + 1, version
+
+
+def test_the_finding_names_the_installed_version(monkeypatch):
+    x, y = single(30_000, 400)
+    assert not findings("trace-rank", x, target=y)
+    monkeypatch.setattr("importlib.metadata.version", lambda name: {"scikit-learn": "1.8.0rc1"}[name])
+    installed_version.cache_clear()
+    try:
+        [found] = findings("trace-rank", x, target=y)
+    finally:
+        installed_version.cache_clear()
+    assert (found.severity, found.message) == ("warning", "scikit-learn 1.8's LinearRegression would ignore x1")
+    assert found.data["versions"] == {"scikit-learn": "1.8"}
+
+
+def test_a_well_scaled_table_needs_no_version():
+    installed_version.cache_clear()
+    findings("trace-rank", grouped(), target="y")
+    assert not installed_version.cache_info().misses
+
+
+def test_an_unknown_solver_is_refused():
+    with pytest.raises(regcheck.RegcheckError, match=r"scikit-learn==1\.7"):
+        replay("scikit-learn==new", grouped())

@@ -6,7 +6,7 @@ import numpy as np
 
 from regcheck import Fit, Floats, Model, Ridge, Rows
 from regcheck_checks.audits._predictions import Vector, rounding_of
-from regcheck_checks.audits._solvers import Stored
+from regcheck_checks.audits._solvers import Stored, highest_cutoff
 
 SOLVER_NOISE = 1e-6  # of the target's spread; float32 arithmetic leaves about this much
 NEAR = 1e-3  # a cause must leave no more than this share of the distance that it explains
@@ -131,8 +131,9 @@ class Audit:
         """The columns of the weakest directions as stored, if a solver that drops those gives the predictions."""
         if self.fit.design.absorbed:
             return []
+        highest = highest_cutoff(self.fit.summary.count, self.fit.design)
         for standardised, centres in (False, True), (False, False), (True, True):
-            replay = Stored(self.fit.solution, standardised).nearest(self.predicted.features, centres)
+            replay = Stored(self.fit.solution, standardised).nearest(self.predicted.features, centres, highest)
             if replay and self.matches(Vector(self.predicted.levels, replay.along, 0 * self.target.outside), 0.02):
                 return self.fit.design.sources_of(replay.lost)
         return []

@@ -2,17 +2,59 @@
 
 from __future__ import annotations
 
+import re
+from functools import cache
+
 import numpy as np
 
-from regcheck import EPSILON, Floats, Integers, Solution, record
+from regcheck import EPSILON, Design, Floats, Integers, Solution, record
 
-HIGHEST_CUTOFF = 1e-4  # that any solver is taken to have
+HIGHEST_CUTOFF = 1e-4  # that any solver is taken to have, but for scikit-learn 1.6 to 1.8 on float32
+SINGLE = float(np.finfo(np.float32).eps)
+BY_SHAPE, BY_TOLERANCE = (1, 6), (1, 9)  # the versions of scikit-learn from which LinearRegression cuts in these ways
+Version = tuple[int, int]
 REPLAYS = 5  # of the textbook inverse, whose error depends on how each sum happens to round
 
 
-def cutoffs(rows: int, columns: int) -> dict[str, float]:
-    """By solver, the share of the largest singular value below which it drops a direction."""
-    return {"scikit-learn": 1e-6, "numpy": EPSILON * max(rows, columns), "statsmodels": 1e-15}
+def cutoff(solver: str, rows: int, design: Design) -> float | None:
+    """The share of the largest singular value below which a solver drops a direction. An inverse has none."""
+    if not solver.startswith("scikit-learn"):
+        return {"numpy": EPSILON * max(rows, design.width), "statsmodels": 1e-15}.get(solver)
+    return _scikit_cutoff(version_in(solver) or installed_version(), rows, design)
+
+
+def highest_cutoff(rows: int, design: Design) -> float:
+    return max(HIGHEST_CUTOFF, _scikit_cutoff(BY_SHAPE, rows, design))
+
+
+def _scikit_cutoff(version: Version, rows: int, design: Design) -> float:
+    if version >= BY_TOLERANCE:
+        return 1e-6
+    epsilon = SINGLE if is_single(design) else EPSILON
+    by_shape = epsilon * max(rows, design.features)
+    return by_shape if version >= BY_SHAPE and by_shape < 1 else epsilon  # LAPACK ignores a cut-off of 1 or more
+
+
+def is_single(design: Design) -> bool:
+    """Whether the features make a float32 matrix. Dummies are booleans, which leave it so."""
+    numbers = design.epsilon[: design.features][~design.is_dummy[: design.features]]
+    return bool(len(numbers) and (numbers == SINGLE).all())
+
+
+def version_in(text: str) -> Version | None:
+    found = re.search(r"(\d+)\.(\d+)", text)
+    return (int(found[1]), int(found[2])) if found else None
+
+
+@cache
+def installed_version() -> Version:
+    """Of scikit-learn, from its metadata; where there is none, the newest whose cut-off is known."""
+    from importlib.metadata import PackageNotFoundError, version
+
+    try:
+        return version_in(version("scikit-learn")) or BY_TOLERANCE
+    except PackageNotFoundError:
+        return BY_TOLERANCE
 
 
 @record
@@ -37,18 +79,18 @@ class Stored:
 
     def truncated(self, cutoff: float, centres: bool) -> Replay | None:
         """A solver that drops singular values below a share of the largest. None if it would drop none."""
-        if self._is_safe(cutoff, centres or not self.intercept):
+        if self.is_safe(cutoff, centres or not self.intercept):
             return None
         singular = self.decomposed(centres)[1]
         return self.without(int(np.count_nonzero(singular <= cutoff * singular[0])), centres)
 
-    def nearest(self, along: Floats, centres: bool) -> Replay | None:
-        """The solver, of those with a cut-off up to `HIGHEST_CUTOFF`, whose fitted values come nearest to these."""
-        if self._is_safe(HIGHEST_CUTOFF, centres or not self.intercept):
+    def nearest(self, along: Floats, centres: bool, highest: float) -> Replay | None:
+        """The solver, of those with a cut-off up to `highest`, whose fitted values come nearest to these."""
+        if self.is_safe(highest, centres or not self.intercept):
             return None
         (left, singular, _), target = self.decomposed(centres), self._system(centres)[1]
         fits = np.cumsum(left * (target @ left), axis=1)[-len(along) :, ::-1]  # by the count of dropped directions
-        most = np.count_nonzero(singular <= HIGHEST_CUTOFF * singular[0])
+        most = np.count_nonzero(singular <= highest * singular[0])
         return self.without(int(np.linalg.norm(fits[:, : most + 1] - along[:, None], axis=0).argmin()), centres)
 
     def without(self, count: int, centres: bool) -> Replay | None:
@@ -105,7 +147,7 @@ class Stored:
         mean = solution.scaling.centre[solution.features] / solution.target_scale if solution.along.size else 0
         return np.block([[np.ones(1), self.centre], [np.zeros((len(matrix), 1)), matrix]]), np.append(mean, target)
 
-    def _is_safe(self, cutoff: float, centres: bool) -> bool:
+    def is_safe(self, cutoff: float, centres: bool) -> bool:
         """Bounds on the singular values, which spare most tables a decomposition."""
         singular = self.solution.singular
         if not len(singular):

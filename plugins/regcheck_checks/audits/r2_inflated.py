@@ -6,6 +6,7 @@ import numpy as np
 from regcheck import Check, Finding, Fit, counted
 from regcheck_checks._words import r_squared
 from regcheck_checks.audits._audit import own_model, reported_r2
+from regcheck_checks.columns._severity import TREES
 
 NOTICEABLE, LARGE = 0.1, 0.3  # differences of R²
 CROWDED = 2.5  # rows for each coefficient
@@ -21,7 +22,8 @@ class R2Inflated(Check):
     - `uncentred`: with no constant in the model, R and statsmodels measure the target from zero. A note when that
       adds 0.1; a warning when it adds 0.3, or when it is the figure in `--reported-r2` or the model's own.
 
-    With `--ridge`, or a `model=` that is not least squares on these rows, the first two are notes.
+    With `--ridge`, or a `model=` that is not least squares on these rows, the first two are notes. With a
+    `--family` only the first applies, and with `--learner trees` it is a note.
 
     **Why it matters.** The figure promises a fit that new rows will not show.
 
@@ -37,12 +39,18 @@ class R2Inflated(Check):
     def skip_reason(self, fit: Fit) -> str | None:
         if fit.split:
             return "a test split is not fitted on"
-        return super().skip_reason(fit) if fit.solution.residual_df else None
+        if not fit.linear.solution.residual_df:
+            return None
+        if fit.options.learner == "trees":
+            return TREES
+        return (
+            f"R² is for least squares, and the family is {fit.family.name}" if fit.family else super().skip_reason(fit)
+        )
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
-        solution, rows = fit.solution, counted(fit.summary.count, "row")
-        is_other_model = fit.model is not None and not own_model(fit)
-        penalised = fit.options.ridge not in (None, 0) or is_other_model
+        solution, rows = fit.linear.solution, counted(fit.summary.count, "row")
+        is_other_model = fit.model is not None and (fit.model.penalised or not own_model(fit))
+        penalised = fit.options.ridge not in (None, 0) or fit.options.learner == "trees" or is_other_model
         if not solution.residual_df:
             columns = counted(fit.design.width, "design column")
             yield self.finding(

@@ -4,16 +4,15 @@ from dataclasses import field
 import numpy as np
 
 from regcheck import Check, Finding, Fit, f_tail, record
-from regcheck.pictures import (
-    Picture,
-    against_fit,
-)
+from regcheck.pictures import Picture, against_fit
 from regcheck_checks._words import listing, number, p_value, r_squared, share
 from regcheck_checks.audits._audit import Audit, least_squares_model, own_model
+from regcheck_checks.audits._likelihood import Comparison
 from regcheck_checks.audits._predictions import Vector
 
 HOLDOUT_CHANCE, HOLDOUT_SHARE = 1e-4, 0.1
 NOTICEABLE, NEGLIGIBLE = 0.01, 1e-6  # of R²
+CONVERGED = 1e-4  # of the null deviance; an iterative solver at its default tolerance comes this near
 PICTURES = (Picture(against_fit, (1,)),)
 
 
@@ -38,9 +37,13 @@ class ResidualOrthogonality(Check):
     is `misaligned` (the right values in the wrong rows), `dropped-columns`, `no-intercept`, `ridge` (with its λ)
     or `unknown`.
 
-    With `--holdout` or `--against`, for predictions out of sample or from any other kind of model, it warns
-    only when the features explain a tenth of the residual variance, significantly, and 0.01 of R². A Python
-    `model=` that is no least-squares fit of these rows is judged in that way too.
+    Under a `--family` the predictions are probabilities or expected counts, and are held to the fit of greatest
+    likelihood, with the share of the deviance explained for R². Log odds, logarithms and classes have the cause
+    `scale`.
+
+    With `--holdout`, `--against` or `--learner trees`, for predictions out of sample or from any other kind of
+    model, it warns only when the features explain a tenth of the residual variance, significantly, and 0.01 of R².
+    A Python `model=` that is not the fit of these rows is judged in that way too.
 
     **Why it matters.** The model is not the fit that it is taken for, and a better one is there to be had.
 
@@ -56,11 +59,11 @@ class ResidualOrthogonality(Check):
     min_r2_loss: float = 0.001
 
     def skip_reason(self, fit: Fit) -> str | None:
-        return super().skip_reason(fit) or ("the target is constant" if np.isnan(fit.total) else None)
+        return super().skip_reason(fit) or ("the target is constant" if np.isnan(fit.linear.total) else None)
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
         name, size = fit.design.labels[-1], np.maximum(-fit.summary.low[-1], fit.summary.high[-1])
-        if size / fit.solution.target_scale > WILD:
+        if size / fit.linear.solution.target_scale > WILD:
             message = f"{name} reaches {number(size)}, far beyond any value of {fit.design.target}"
             yield self.finding(
                 "error",
@@ -71,16 +74,17 @@ class ResidualOrthogonality(Check):
                 pictures=PICTURES,
             )
             return
-        audit = Audit(fit)
+        audit = Audit(fit.linear)
+        is_other_kind = not least_squares_model(fit) if fit.model else fit.options.learner == "trees"
         if fit.options.holdout or fit.split:
             yield from self._leftover_signal(audit)
-        elif not fit.model or own_model(fit):
-            yield from self._projection(audit)
-        elif not least_squares_model(fit):
+        elif is_other_kind or (fit.family and fit.options.ridge):
             yield from self._leftover_signal(audit, may_shrink=True)
+        elif not fit.model or own_model(fit):
+            yield from self._likelihood(fit) if fit.family else self._projection(audit)
         elif found := list(self._leftover_signal(audit)):
             yield from found
-        elif not audit.matches(audit.expected()):
+        elif any(self._likelihood(fit)) if fit.family else not audit.matches(audit.expected()):
             yield self.finding(
                 "note",
                 f"{audit.name} was fitted on other rows, or with other weights",
@@ -112,6 +116,40 @@ class ResidualOrthogonality(Check):
             cause=found.cause,
             data={"r2": actual, "r2_of_fit": right} | found.data,
             pictures=PICTURES,
+        )
+
+    def _likelihood(self, fit: Fit) -> Iterator[Finding]:
+        """With a canonical link the residuals are orthogonal to the features too, at the greatest likelihood."""
+        assert fit.family
+        name, found = fit.design.labels[-1], fit.scan(Comparison.of)
+        if not found.impossible and found.gap <= CONVERGED * fit.null_deviance:
+            return
+        right, actual = fit.r2, 1 - found.deviance / fit.null_deviance
+        cause, message = "unknown", f"{name} is not the {fit.family.name} fit of {fit.design.target}"
+        remedy = "If they come from other rows, a penalty or another kind of model, pass --holdout."
+        are_classes = found.extreme == fit.summary.count
+        if are_classes or found.impossible or found.are_spread_like(2):
+            wanted = "probabilities" if fit.family.name == "binomial" else "expected counts"
+            held = "holds classes" if are_classes else "holds the linear predictor" if found.are_spread_like(2) else ""
+            message = f"{name} {held}, not {wanted}" if held else f"{name} holds values that {wanted} cannot have"
+            yield self.finding("error", message, f"Pass the {wanted}.", columns=[name], cause="scale", pictures=[])
+            return
+        if fit.model and not fit.model.converged:
+            message, remedy = (
+                f"{name} stopped before it converged",
+                "Standardise the columns, or allow more iterations.",
+            )
+        elif found.are_spread_like(1) and right - actual >= NOTICEABLE:
+            cause, message = "misaligned", f"{name} holds the fitted values in the wrong rows"
+            remedy = "Join the predictions to the table by key; look for a sort, a shuffle or a dropped index."
+        yield self.finding(
+            "error" if right - actual >= self.min_r2_loss else "note",
+            message,
+            f"It explains {actual:.4f} of the deviance where the fit explains {right:.4f}. {remedy}",
+            columns=[name],
+            cause=cause,
+            data={"r2": actual, "r2_of_fit": right},
+            pictures=[],
         )
 
     def _leftover_signal(self, audit: Audit, may_shrink: bool = False) -> Iterator[Finding]:

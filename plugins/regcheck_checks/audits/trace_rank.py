@@ -1,10 +1,11 @@
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from regcheck import Check, Finding, Fit, Model
+from regcheck import Check, Finding, Fit, Model, RegcheckError
 from regcheck.pictures import (
     Evidence,
     Picture,
@@ -16,11 +17,11 @@ from regcheck.pictures import (
 )
 from regcheck_checks._words import listing, number, r_squared
 from regcheck_checks.audits._audit import Audit, least_squares_model, own_model, reads_every_feature
-from regcheck_checks.audits._solvers import HIGHEST_CUTOFF, Replay, Stored, cutoffs
+from regcheck_checks.audits._solvers import Replay, Stored, cutoff, highest_cutoff, installed_version, version_in
+from regcheck_checks.columns._severity import TREES
 
-Solver = Literal["scikit-learn", "numpy", "statsmodels", "inverse", "inverse-float32"]
+SCIKIT = re.compile(r"scikit-learn(?:(?: |==)\d+\.\d+(?:\.\d+)?)?")
 NAMES = {
-    "scikit-learn": "scikit-learn's LinearRegression",
     "numpy": "numpy.linalg.lstsq",
     "statsmodels": "statsmodels' OLS",
     "inverse": "the textbook inverse of XᵀX",
@@ -34,7 +35,9 @@ class TraceRank(Check):
 
     The rule replays each of `solvers` on the table as it is stored, without importing them:
 
-    - `scikit-learn`: `LinearRegression` centres, does not scale, and drops singular values below 1e-6 of the largest.
+    - `scikit-learn`: `LinearRegression` centres, does not scale, and drops singular values below a share of the
+      largest: 1e-6 from version 1.9, ε·max(n, p) in 1.6 to 1.8, and ε before. ε is float32's when every number
+      column is. The version is the installed one, or 1.9 without one; `scikit-learn==1.7` names another.
     - `numpy`: `lstsq` drops them below ε·max(n, p).
     - `statsmodels`: `OLS` drops them below 1e-15.
     - `inverse` and `inverse-float32`: X(XᵀX)⁻¹Xᵀ drifts instead. Its figures are an order of magnitude, because
@@ -42,12 +45,13 @@ class TraceRank(Check):
 
     The finding is a warning when R² falls by `min-r2-loss`, and else a note. Set `standardised` if you scale the
     columns before fitting. This is the one rule whose verdict depends on units. With a Python `model=`, no
-    solver is replayed: the rule compares the rank that the model itself states.
+    solver is replayed: the rule compares the rank that the model itself states. It is skipped with
+    `--ridge`, a `--family` or `--learner trees`.
 
     **Why it matters.** The solver gives no warning. It returns a worse model, in which columns with small units
     have coefficients near zero.
 
-    **Example.** `scikit-learn's LinearRegression would ignore year and lifeExp`
+    **Example.** `scikit-learn 1.9's LinearRegression would ignore year and lifeExp`
 
     **Fix.** Standardise the columns, for example with `StandardScaler`.
     """
@@ -55,11 +59,23 @@ class TraceRank(Check):
     name = "trace-rank"
     as_stored = True
     needs_spare_rows = True
-    solvers: tuple[Solver, ...] = ("scikit-learn", "numpy", "statsmodels")
+    solvers: tuple[str, ...] = ("scikit-learn", "numpy", "statsmodels")
     standardised: bool = False
     min_r2_loss: float = 0.01
 
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.solvers = tuple(solver.casefold() for solver in self.solvers)
+        for solver in self.solvers:
+            if solver not in NAMES and not SCIKIT.fullmatch(solver):
+                known = listing(["scikit-learn", "a version such as scikit-learn==1.7", *NAMES], last="or")
+                raise RegcheckError(f"solvers takes a list, each item {known}, not {solver!r}.")
+
     def skip_reason(self, fit: Fit) -> str | None:
+        if fit.options.learner == "trees":
+            return TREES
+        if fit.family:
+            return f"it replays least-squares solvers, and the family is {fit.family.name}"
         if fit.options.ridge not in (None, 0):
             return "a ridge solver drops no direction"
         if fit.model and not _states_rank(fit):
@@ -79,10 +95,10 @@ class TraceRank(Check):
         solver = max(replays, key=lambda name: round(replays[name].loss, 9))
         verb = "ignore" if replays[solver].whole else "lose a direction of"
         verb = "lose its accuracy on" if solver.startswith("inverse") else verb
-        others = listing(NAMES[name] for name in replays if name != solver)
+        others = listing(_name(name) for name in replays if name != solver)
         remedy = ORTHOGONALISE if _replay(fit, solver, Stored(fit.solution, standardised=True)) else STANDARDISE
         remedy = f"The same goes for {others}. {remedy}" if others else remedy
-        yield self._report(fit, f"{NAMES[solver]} would {verb}", remedy, solver, replays)
+        yield self._report(fit, f"{_name(solver)} would {verb}", remedy, solver, replays)
 
     def explains(self, mine: Finding, other: Finding) -> bool:
         """A model that fits rounding noise is no projection, and its R² shows it."""
@@ -103,7 +119,7 @@ class TraceRank(Check):
                 pictures=[Picture(spectrum)],
             )
         # On other rows, a lower rank may be the training data's own.
-        elif (is_own or stored.truncated(HIGHEST_CUTOFF, model.centres)) and (
+        elif (is_own or stored.truncated(highest_cutoff(fit.summary.count, fit.design), model.centres)) and (
             replay := stored.without(lost, model.centres)
         ):
             if is_own:
@@ -122,14 +138,16 @@ class TraceRank(Check):
         elif loss < 0.005:
             effect += ", which costs almost no R²"
         solvers = {name: {"trace": replay.trace, "r2_loss": losses[name]} for name, replay in replays.items()}
-        traces = tuple((name, replay.trace) for name, replay in replays.items())
+        limits = {name: None if fit.model else cutoff(name, fit.summary.count, fit.design) for name in replays}
+        traces = tuple((name, replay.trace, limits[name]) for name, replay in replays.items())
+        versions = {name: _version(name) for name in replays if name.startswith("scikit-learn")}
         standardised = fit.model.standardised if fit.model else self.standardised
         return self.finding(
             "warning" if loss >= self.min_r2_loss else "note",
             f"{claim} {listing(columns)}",
             f"{effect}. {remedy}",
             columns=columns,
-            data={"rank": fit.solution.rank, "solvers": solvers},
+            data={"rank": fit.solution.rank, "solvers": solvers, "versions": versions},
             pictures=[Picture(_cutoffs, (traces, standardised, bool(fit.model and fit.model.centres)))],
         )
 
@@ -139,25 +157,35 @@ def _states_rank(fit: Fit) -> bool:
     return model is not None and model.rank is not None and reads_every_feature(model, fit)
 
 
-def _replay(fit: Fit, solver: Solver, stored: Stored) -> Replay | None:
-    if cutoff := cutoffs(fit.summary.count, fit.design.width).get(solver):
-        return stored.truncated(cutoff, centres=solver == "scikit-learn")
-    basis = fit.basis
-    return stored.inverted(np.float64 if solver == "inverse" else np.float32, basis)
+def _replay(fit: Fit, solver: str, stored: Stored) -> Replay | None:
+    rows, is_scikit = fit.summary.count, solver.startswith("scikit-learn")
+    if is_scikit and stored.is_safe(highest_cutoff(rows, fit.design), centres=True):
+        return None  # in every version, so that most runs need not look for the installed one
+    if limit := cutoff(solver, rows, fit.design):
+        return stored.truncated(limit, centres=is_scikit)
+    return stored.inverted(np.float64 if solver == "inverse" else np.float32, fit.basis)
+
+
+def _name(solver: str) -> str:
+    return NAMES.get(solver) or f"scikit-learn {_version(solver)}'s LinearRegression"
+
+
+def _version(solver: str) -> str:
+    return ".".join(map(str, version_in(solver) or installed_version()))
 
 
 def _cutoffs(
-    evidence: Evidence, traces: Sequence[tuple[str, float]], standardised: bool, model_centres: bool
+    evidence: Evidence, traces: Sequence[tuple[str, float, float | None]], standardised: bool, model_centres: bool
 ) -> Plot | None:
     """Some solvers centre the table and some do not, so each kind has a spectrum of its own."""
     solution, design = evidence.stored, evidence.design
-    limits = cutoffs(solution.count, design.width)
+    limits = {name: limit for name, _, limit in traces if limit}
 
     def centres(solver: str) -> bool:
-        return not design.intercept or (solver == "scikit-learn" if solver in limits else model_centres)
+        return not design.intercept or (solver.startswith("scikit-learn") if solver in limits else model_centres)
 
     # A textbook inverse drifts, and has no cut-off.
-    lost = {name: solution.rank - int(trace) for name, trace in traces if not name.startswith("inverse")}
+    lost = {name: solution.rank - int(trace) for name, trace, _ in traces if not name.startswith("inverse")}
     if max(lost.values(), default=0) <= 0:
         return spectrum(evidence)
     series, thresholds = [], []
@@ -170,7 +198,7 @@ def _cutoffs(
             Series("steps", places, shares, tone, name),
             Series("marks", places[dropped], shares[dropped], "error", "Dropped"),
         ]
-        own = [solver for solver in limits if centres(solver) == centred and lost.keys() <= limits.keys()]
+        own = [solver for solver in limits if centres(solver) == centred]
         thresholds += [Threshold(limits[solver], f"{solver} cut-off", tone) for solver in own]
     units = "after standardising" if standardised else "in the table's own units"
     caption = f"Of the design {units}. The solver drops each direction below its cut-off."

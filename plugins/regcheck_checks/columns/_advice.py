@@ -20,7 +20,8 @@ UNREADABLE = "the table hardly shows one of them changing while the others stay"
 
 
 class Adviser:
-    def __init__(self, families: Families) -> None:
+    def __init__(self, families: Families, penalised: bool) -> None:
+        self._penalised = penalised
         self.families, self.fit, self.inflation = families, families.fit, families.inflation
         self.terms, self.whole = self.fit.design.terms, Trial.of(self.fit)
         self._advised: set[int] = set()  # the terms of earlier groups, which are for those to drop or keep
@@ -39,14 +40,15 @@ class Adviser:
             return "Which of them can go depends on the target: with --target, each drop is tried.", figures
         if not self.whole.error > EXACT:
             return f"Do not read their coefficients one by one: {UNREADABLE}.", figures
-        figures["leave_one_out_r2"] = 1 - self.whole.error
         dropped, trial, refused = self._drops(members, fresh, bar)
         after = max((self._vif(term, trial) for term in fresh if term not in dropped), default=1)
         if after >= max(bar, EASES * self.families.vif[fresh].max(initial=0)):
             dropped, trial = [], self.whole
+        if not self.fit.family:
+            figures |= {"leave_one_out_r2": 1 - self.whole.error, "leave_one_out_r2_after": 1 - trial.error}
         if dropped:
             self._gone += dropped
-            figures |= {"drop": [self.terms[term].name for term in dropped], "leave_one_out_r2_after": 1 - trial.error}
+            figures["drop"] = [self.terms[term].name for term in dropped]
             sentences = [self._dropping(members, dropped, trial)]
             sentences += [f"The VIF is then {number(after)}."] if after >= bar else []
         else:
@@ -151,7 +153,7 @@ class Adviser:
 
     @cached_property
     def _ridge(self) -> tuple[float, float] | None:
-        return best_ridge(self.fit) if self.fit.options.ridge is None else None
+        return None if self._penalised else best_ridge(self.fit)
 
     def _spares_the_others(self, own: Sequence[int], penalty: float) -> bool:
         """A penalty in the table's units falls hardest on small columns, which may be no part of the group."""
@@ -167,12 +169,16 @@ class Adviser:
         return self.inflation.vif(term, trial.left(self.inflation.whitener[:, self.inflation.terms[term]]))
 
     def _is_free(self, trial: Trial) -> bool:
-        return trial.error - self.whole.error <= slack(self.whole.error)
+        return trial.error - self.whole.error <= slack(self.fit, self.whole.error)
 
     def _change(self, error: float) -> str:
+        if self.fit.family:
+            growth = error / self.whole.error - 1
+            verb = "grows" if growth > 0 else "falls"
+            return f"the leave-one-out deviance {verb} by about {number(100 * abs(growth), 1)}%"
         old, new = 1 - self.whole.error, 1 - error
         digits = max(3, *(len(r_squared(value).partition(".")[2]) for value in (old, new) if value > 0), 0)
-        if error - self.whole.error > slack(self.whole.error):  # a real loss must show
+        if error - self.whole.error > slack(self.fit, self.whole.error):  # a real loss must show
             digits = max(digits, int(np.ceil(-np.log10(old - new))))
         before, after = f"{old:.{digits}f}", f"{new:.{digits}f}"
         return "leave-one-out R² " + (f"stays {before}" if before == after else f"goes from {before} to {after}")
@@ -182,4 +188,4 @@ def _can_go(fit: Regression, columns: Sequence[int]) -> bool:
     """The user may follow every finding's drop, and may keep the rows that stand apart."""
     whole = Trial.of(fit)
     own = [column for column in columns if fit.solution.identified[column]]
-    return whole.without(fit.inflation.whitener[:, own]).error - whole.error <= slack(whole.error)
+    return whole.without(fit.inflation.whitener[:, own]).error - whole.error <= slack(fit, whole.error)

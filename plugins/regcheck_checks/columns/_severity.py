@@ -8,10 +8,14 @@ from regcheck import Finding, Fit, Regression, Severity
 TREES = "it harms only a linear model, and the learner is trees"
 
 
+def is_penalised(fit: Fit) -> bool:
+    return fit.options.ridge not in (None, 0) or bool(fit.model and fit.model.penalised)
+
+
 def softened(fit: Fit, judge: Callable[[Regression], Iterable[Finding]]) -> Iterator[Finding]:
     """A penalty picks one solution, and trees need none. Of a test split, only the flaws that training shares count."""
     findings = list(judge(fit))
-    harmless = fit.options.ridge not in (None, 0) or fit.options.learner == "trees"
+    harmless = is_penalised(fit) or fit.options.learner == "trees"
     shared = None
     if findings and fit.split and fit.split.training.stored.solution.residual_df:
         shared = [set(found.columns) for found in judge(fit.split.training.stored) if found.severity != "note"]

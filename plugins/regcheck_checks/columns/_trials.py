@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regcheck import Floats, Regression, record
+from regcheck import EPSILON, Floats, Regression, record
 
 NEGLIGIBLE = 0.002  # of R²; a smaller change is no change, unless it is also a real part of the error or of the R²
 OF_ERROR, OF_R2 = 0.02, 0.05
@@ -46,6 +46,8 @@ class Trial:
         """With its standard error, in the table's units."""
         solution, whitener = self.fit.solution, self.left(self.fit.inflation.whitener[:, column])
         variance = self.unexplained / (solution.residual_df + self.lacking.shape[1]) * (whitener @ whitener)
+        if solution.likelihood:  # the family gives the variance
+            variance = whitener @ whitener / solution.weight / solution.target_scale**2
         units = solution.target_scale / solution.scaling.scale[column]
         return float(whitener @ solution.along[:, 0] * units), float(np.sqrt(variance) * units)
 
@@ -58,18 +60,23 @@ def left_out(fit: Regression, lost: Floats, squares: Floats) -> float:
     rows, solution = fit.sample_rows, fit.solution
     residual, hat = rows.standard_residual + lost @ rows.whitened, rows.hat - squares * rows.weights / solution.count
     growth = np.where(rows.leverage < 1, 1 / (1 - hat) ** 2 - 1, 0)  # no other row could predict one of leverage 1
-    return float((solution.unexplained + lost @ lost + np.mean(rows.weights * residual**2 * growth)) / fit.total)
+    added = float(lost @ lost + np.mean(rows.weights * residual**2 * growth))
+    if solution.likelihood:  # one Newton step from the fit, as a share of its own deviance
+        return 1 + added * solution.weight * solution.target_scale**2 / max(solution.likelihood.deviance, EPSILON)
+    return (solution.unexplained + added) / fit.total
 
 
-def slack(error: float) -> float:
+def slack(fit: Regression, error: float) -> float:
     """The largest change of this leave-one-out error that is none."""
+    if fit.family:
+        return NEGLIGIBLE  # of the deviance, and so less still of the null deviance
     return min(NEGLIGIBLE, OF_ERROR * error, max(OF_R2 * (1 - error), OF_R2 * NEGLIGIBLE))
 
 
 def best_ridge(fit: Regression) -> tuple[float, float] | None:
     """The λ of least leave-one-out error, and that error, if it gains both on least squares and on the mean."""
     plain = Trial.of(fit).error
-    if fit.design.absorbed or plain - fit.solution.unexplained / fit.total <= NEGLIGIBLE:
+    if fit.family or fit.design.absorbed or plain - fit.solution.unexplained / fit.total <= NEGLIGIBLE:
         return None  # no penalty can win back more than least squares overfits
     directions = fit.ridge.directions
     squares, along = (directions.T @ fit.sample_rows.whitened) ** 2, directions.T @ fit.solution.along[:, 0]

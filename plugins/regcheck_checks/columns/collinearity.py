@@ -1,5 +1,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from regcheck.pictures import Evidence, Grid, Picture, most_inflated, ridge_path
 from regcheck_checks._words import formula, listing, number
 from regcheck_checks.columns._advice import Adviser
 from regcheck_checks.columns._products import Families
-from regcheck_checks.columns._severity import TREES, softened
+from regcheck_checks.columns._severity import TREES, is_penalised, softened
 
 MOST_COLUMNS, MOST_DIRECTIONS = 10, 7  # in the picture
 MOST_TRACED = 50  # inflated terms; past this, a term that is already in a group is not traced again
@@ -31,7 +32,7 @@ class Collinearity(Check):
     its reference level. Columns whose relations overlap are one finding: a warning from `max-vif`, a note from
     `note-vif`. Exact dependencies and rows that stand apart are taken out first, so neither shows up here. With
     `--ridge` or a penalised `model=` the finding is a note, as it is with `--against` unless the training data has
-    it too. With `--learner trees` the rule is skipped.
+    it too. With `--learner trees` the rule is skipped. Under a `--family` the VIFs are those of the weighted fit.
 
     Powers and products, stored as columns or written in a formula, are collinear with their factors by design. They
     are judged as if centred. Where they reach `max-vif` only for want of that, a note says so (`by-design`).
@@ -58,11 +59,13 @@ class Collinearity(Check):
         return TREES if fit.options.learner == "trees" else super().skip_reason(fit)
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
-        return softened(fit, self._find)
+        return softened(fit, partial(self._find, penalised=is_penalised(fit)))
 
-    def _find(self, fit: Regression) -> Iterator[Finding]:
+    def _find(self, fit: Regression, penalised: bool) -> Iterator[Finding]:
+        if (likelihood := fit.solution.likelihood) and likelihood.diverges:
+            fit = fit.linear  # the separated rows have lost their weight, which feigns collinearity
         families = Families(fit, min(self.note_vif, self.max_vif))
-        adviser = Adviser(families)
+        adviser = Adviser(families, penalised)
         for cluster in self._clusters(families):
             yield self._report(families, adviser, cluster)
         yield from self._by_design(families)

@@ -59,6 +59,7 @@ class ExactDependency(Check):
         return is_list and other.columns == mine.columns and other.rule in ("constant-column", "collinearity")
 
     def _find(self, fit: Regression) -> Iterator[Finding]:
+        fit = fit.linear  # a family's weights change no dependency, and under separation they would feign some
         yield from self._exact(fit.stored)
         yield from (self._broken(fit, equation, top) for equation, top in with_exceptions(fit))
 
