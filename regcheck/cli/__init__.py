@@ -4,7 +4,10 @@ import gc
 import os
 import sys
 
-FAILED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141  # exit statuses; the last two as a shell reports those signals
+from regcheck.cli import process
+from regcheck.cli.process import FAILED, INTERRUPTED, PIPE_CLOSED
+
+__all__ = ["FAILED", "INTERRUPTED", "PIPE_CLOSED", "main"]
 
 
 def main() -> None:
@@ -21,8 +24,6 @@ def main() -> None:
 
 
 def _run() -> int:
-    from regcheck.cli import process
-
     process.exit_with(status := FAILED)
     try:
         process.tidy_up_when_cancelled()

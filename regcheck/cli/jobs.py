@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from regcheck.cli.folders import matching, real, tables_at, tables_below
 from regcheck.config.project import CONFIG_NAMES, Layer, Project
@@ -20,6 +20,7 @@ class Job(NamedTuple):
     source: str
     options: Options
     refusal: str = ""  # why it cannot run, when that is known before reading
+    accepted: Any = None  # what the baseline holds of the table
 
     @property
     def path(self) -> str:

@@ -1,17 +1,16 @@
-"""Files that regcheck writes: whole or not at all, and never over an input."""
+"""What the command may write: never over an input."""
 
 import os
-import stat
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import BinaryIO
+from collections.abc import Iterable
 
 from regcheck.cli.folders import real
 from regcheck.cli.jobs import STDIN
 from regcheck.config.project import CONFIG_NAMES
-from regcheck.core import scratch
 from regcheck.core.errors import RegcheckError
 from regcheck.core.urls import is_url, shown
+from regcheck.core.writing import is_stream
+from regcheck.core.writing import replacing as replacing
+from regcheck.core.writing import write as write
 from regcheck.readers.formats import data_format
 
 STDOUT = "-"
@@ -23,7 +22,7 @@ def check_output(path: str, inputs: Iterable[str], *, is_table: bool = False) ->
         raise RegcheckError(f"cannot write to {shown(path)}: an output is a local file. Upload it afterwards.")
     if os.path.isdir(path) or not os.path.basename(path):
         raise RegcheckError(f"cannot write to '{path}': an output needs a file name.")
-    if _is_stream(path) and not os.path.isfile(path):
+    if is_stream(path) and not os.path.isfile(path):
         return
     for source in inputs:
         if _overlaps(path, source):
@@ -33,39 +32,6 @@ def check_output(path: str, inputs: Iterable[str], *, is_table: bool = False) ->
     # As in "--output data/*.csv", where the shell makes the first table the output
     if not is_table and os.path.exists(path) and data_format(path):
         raise RegcheckError(f"will not write a report over {path}, which looks like data.")
-
-
-def write(path: str, text: str) -> None:
-    with replacing(path) as file:
-        file.write(text.encode(errors="backslashreplace"))
-
-
-@contextmanager
-def replacing(path: str) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` when the block ends well."""
-    if _is_stream(path):
-        with open(path, "ab") as stream:
-            yield stream
-        return
-    target = real(path)
-    try:
-        if not target.parent.exists():
-            target.parent.mkdir(parents=True)
-        with scratch.passing(str(target.with_name(f".regcheck-{os.urandom(6).hex()}.tmp"))) as draft:
-            with open(draft, "xb") as file:
-                if target.exists():
-                    os.chmod(draft, stat.S_IMODE(target.stat().st_mode))
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(draft, target)
-    except OSError as error:
-        raise RegcheckError(f"cannot write {path}: {error.strerror or error}.") from error
-
-
-def _is_stream(path: str) -> bool:
-    """A device, a pipe or an open descriptor, which renaming would destroy."""
-    return path.startswith(("/dev/std", "/dev/fd/")) or (os.path.exists(path) and not os.path.isfile(path))
 
 
 def _overlaps(output: str, source: str) -> bool:

@@ -8,6 +8,8 @@ from contextlib import suppress
 
 from regcheck.core import scratch
 
+FAILED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141  # exit statuses; the last two as a shell reports those signals
+
 
 def exit_with(status: int) -> None:
     """Sets the status of any later call of C's `exit`. OpenBLAS makes one, with 1, when it is refused memory."""

@@ -12,6 +12,7 @@ from regcheck.config.validate import validated
 from regcheck.core.errors import RegcheckError
 from regcheck.core.plaintext import json_text
 from regcheck.core.urls import shown
+from regcheck.core.writing import replacing, write
 
 
 def run_stats(
@@ -33,7 +34,7 @@ def run_stats(
 
     figures = _figures(job, per_row)
     if output is not None:
-        outputs.write(output, _render(job, figures, format, colour=False))
+        write(output, _render(job, figures, format, colour=False))
     console.show(_render(job, figures, "text" if output else format, colour=console.wants_colour()))
 
 
@@ -42,7 +43,7 @@ def _figures(job: Job, per_row: str | None) -> dict[str, Any]:
 
     if job.refusal:
         raise RegcheckError(f"{job.path}: {job.refusal}")
-    with outputs.replacing(per_row) if per_row else nullcontext() as file, console.Progress() as progress:
+    with replacing(per_row) if per_row else nullcontext() as file, console.Progress() as progress:
         try:
             stats = table_stats(job.source, job.options, per_row=file, progress=partial(progress.rows, job.path))
         except RegcheckError as error:

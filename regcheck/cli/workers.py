@@ -42,8 +42,13 @@ def _attempt(job: Job, evidence: bool, progress: Callable[[int, int], None] | No
     if job.refusal:
         return Failure(job.path, job.refusal)
     try:
-        report = lint_table(job.source, job.options, path=job.path, evidence=evidence, progress=progress)
-        return report if evidence else replace(report, evidence=None)  # or many tables would fill the memory
+        report = lint_table(
+            job.source, job.options, path=job.path, evidence=evidence, progress=progress, accepted=job.accepted
+        )
+        if evidence:
+            return report
+        # Many tables would fill the memory, and a plugin's pictures need not pickle.
+        return replace(report, evidence=None, findings=[replace(found, pictures=None) for found in report.findings])
     except (Exception, SystemExit) as error:
         return Failure(job.path, explained(error))
 

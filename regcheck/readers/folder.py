@@ -29,13 +29,8 @@ def open_folder(root: Place, options: Options) -> Table:
     """A lake's folder keeps the files of rows that were since changed or deleted, so it is never read as it lies."""
     with reading("a folder"):
         names = root.walk()
-    lakes = {name: lake for name in names if (lake := lake_format(name))}
-    if "_delta_log" in lakes:
-        from regcheck.readers.delta import open_delta
-
-        return open_delta(root, options)
-    for name, lake in lakes.items():
-        if lake == "Delta":
+    for name in filter(lake_format, names):
+        if (lake := lake_format(name)) == "Delta":
             raise RegcheckError(f"the folder holds the Delta table {posixpath.dirname(name)}. Name that table.")
         raise RegcheckError(f"this {lake} table may hold old copies of its rows. Export it as Parquet.")
     above = root

@@ -17,6 +17,10 @@ SIGNATURES = {b"PAR1": "parquet", b"ARROW1": "feather", b"\xff\xff\xff\xff": "fe
 
 def open_place(text: str, options: Options) -> Table:
     place = place_at(text)
+    if place.is_folder() and (place / "_delta_log").is_folder():
+        from regcheck.readers.delta import open_delta
+
+        return open_delta(place, options)
     if place.is_folder():
         from regcheck.readers.folder import open_folder
 

@@ -18,8 +18,8 @@ from regcheck.core.classes import lazy
 from regcheck.core.errors import RegcheckError
 from regcheck.core.urls import Url
 from regcheck.readers.files import CHANGED, File
-from regcheck.readers.places import Place, is_hidden
 from regcheck.readers.places.buckets import Bucket
+from regcheck.readers.places.local import Place, is_hidden
 from regcheck.readers.places.ranges import LARGEST_REQUEST, Fetched, Ranges
 
 
