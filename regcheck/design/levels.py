@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,9 @@ from regcheck.readers.arrays import from_numpy, from_strings, is_null, to_numpy
 from regcheck.readers.table import Batch
 
 MISSING, UNKNOWN = -2, -1
+# Unicode's default order of the marks, all of them before digits and letters; accents count last
+_RANKS = {ord(mark): rank for rank, mark in enumerate(" _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$", 1)}
+_COLLATION = _RANKS | dict.fromkeys(range(0x300, 0x370))
 
 
 @record
@@ -70,12 +74,19 @@ class Distinct:
         return Distinct(values if len(values) <= self.limit else None, self.limit)
 
     def coding(self) -> Coding | None:
-        return None if self.values is None else Coding(tuple(sorted(set(self.values.to_pylist()))))
+        return None if self.values is None else Coding(tuple(sorted(set(self.values.to_pylist()), key=_collated)))
 
 
 def survey(limits: Mapping[str, int], batch: Batch) -> tuple[int, dict[str, Distinct]]:
     """The rows of a batch, and the distinct values in each of its columns."""
     return len(batch.data), {name: Distinct.of(batch.data.column(name), limit) for name, limit in limits.items()}
+
+
+def _collated(level: Any) -> Any:
+    """As R sorts the levels of a factor, and a dictionary its words: "<25" before "25-29", and "no" before "Yes"."""
+    if not isinstance(level, str):
+        return level
+    return unicodedata.normalize("NFD", level).casefold().translate(_COLLATION), level.swapcase(), level
 
 
 def _is_text(cells: pa.Array) -> bool:

@@ -80,6 +80,8 @@ class Roles:
 
 def assign_roles(columns: Sequence[Column], options: Options) -> Roles:
     formula = None if options.formula is None else parse_formula(options.formula)
+    if formula and options.target == formula.target:
+        options = replace(options, target=None)
     for option in "target", "features", "categorical", "no_intercept":
         if formula and getattr(options, option):
             raise RegcheckError(f"--formula takes the place of --{option.replace('_', '-')}; give only one of them")

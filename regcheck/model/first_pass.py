@@ -75,6 +75,7 @@ def fit_design(
             blocks = replace(
                 blocks, whole=whole, whole_incomplete=others if others and len(others) == incomplete.count else None
             )
+            options = replace(options, target=design.target)  # which a formula may have named
             return Regression(options, blocks, summary, sample, raw, census, sparse, incomplete=margins)
 
 

@@ -103,7 +103,7 @@ def test_the_second_of_two_texts_is_one(rng, family):
     found = [regcheck.stats(each, target="y", family=family).coefficients for each in (table, worded)]
     assert found[0] == pytest.approx(found[1])
     worded.loc[3, "y"] = "Left"
-    with pytest.raises(regcheck.RegcheckError, match='"Left", "left", "stayed"'):
+    with pytest.raises(regcheck.RegcheckError, match='"left", "Left", "stayed"'):
         regcheck.stats(worded, target="y", family=family)
 
 

@@ -159,3 +159,13 @@ assert not {"pandas", "scipy", "formulaic"} & sys.modules.keys()
 from formulaic import Formula
 assert len(Formula("a * b")) == 4"""
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_rules_that_need_a_target_take_the_formulas(table):
+    report = regcheck.lint(table, formula="log(y) ~ a + I(2 * log(y))", select=["target-leak"])
+    assert [finding.rule for finding in report.findings] == ["target-leak"]
+
+
+def test_levels_are_in_rs_order(table):
+    levels = ["<25", ">35", "25-29", "apple", "Éclair", "Zoo"]
+    assert design(table.assign(g=levels[::-1] * 100), "y ~ g").codings["g"].labels == levels
