@@ -24,6 +24,7 @@ from regcheck.readers import Kind, Table, open_table
 from regcheck.readers.arrays import from_strings
 from regcheck.readers.files import File
 from regcheck.readers.kinds.cells import TextCells
+from regcheck.readers.kinds.suffixes import Suffixes
 from regcheck.readers.kinds.typed import READABLE, TypedTable
 from regcheck.readers.kinds.verdicts import Notation, Tally, Verdict, judge
 from regcheck.readers.table import Retyped
@@ -31,7 +32,9 @@ from regcheck.readers.text.delimited import Delimited
 
 HANG_SECONDS = 20
 PIECES = [*"0019999.,,.-+eE()%$€−' \u00a0/:", "000", "123", "2024", "12", "inf", "nan", "NA", "true", "USD", "Jan", "T"]
+PIECES += ["kg", "m", "m2", "p", "k", "*", "#", "[", "]", "sq ", "°C", "kr"]
 DAMAGE = [*'"""\n\n\r,,;\t| #0.', "\r\n", '""', ",,,\n", "\n\n", "007", "NA", "1,5", "1.234", "Total", "é", "sep=;\n"]
+DAMAGE += ["\nc0,c1\n", "\n\nTitle\n", "\n\nTitle\nc0,c1,c2\n", " p", "*", "---"]
 DATE_FORMATS = ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%d%b%Y"]
 
 
@@ -40,10 +43,12 @@ def fuzz_cells(random: Random, folder: Path) -> None:
     cells = TextCells(from_strings(junk))
     assert cells.tally().forms == Tally.of(junk).forms
     cells.read(Verdict(Kind.NUMBER, random.choice(".,"), random.choice(["", "$", "%", "USD"]), booleans=True))
+    suffixes = Suffixes(read=frozenset(form.suffix for form in cells.tally().forms))
+    cells.read(Verdict(Kind.NUMBER, random.choice(".,"), random.choice(["", "$", "kr"]), suffixes=suffixes))
     cells.read(Verdict(Kind.DATE))
 
     mark, gap = random.choice([(".", ","), (".", ""), (".", "'"), (",", "."), (",", ""), (",", "\u00a0")])
-    unit = random.choice(["{}", "${}", "{} €", "{}%", "USD {}"])
+    unit = random.choice(["{}", "${}", "{} €", "{}%", "USD {}", "{} kg", "{}m2"])
     minus = random.choice(["-{}", "−{}", "({})"])
     numbers = [round(random.gauss(0, 10 ** random.randint(0, 9)), 2) for _ in junk]
     spelt = [unit.format(f"{abs(number):,.2f}".translate({44: gap, 46: mark})) for number in numbers]
@@ -103,6 +108,7 @@ def fuzz_files(random: Random, folder: Path) -> None:
 @cache
 def _samples(folder: Path) -> list[tuple[str, bytes]]:
     import pandas as pd
+    import pyreadstat
 
     frame = pd.DataFrame({"x": [at / 7 for at in range(30)], "n": range(30), "word": ["red", "green", "blue"] * 10})
     frame["level"] = frame["word"].astype("category")
@@ -111,6 +117,9 @@ def _samples(folder: Path) -> list[tuple[str, bytes]]:
     frame.to_json(folder / "sample.jsonl", orient="records", lines=True)
     frame.to_excel(folder / "sample.xlsx")
     frame.to_stata(folder / "sample.dta", version=118)
+    for compress, suffix in enumerate(("sav", "zsav")):
+        pyreadstat.write_sav(frame, folder / f"sample.{suffix}", compress=bool(compress))
+    pyreadstat.write_xport(frame, folder / "sample.xpt")
     frame.to_csv(folder / "sample.csv.gz")
     return [("".join(path.suffixes), path.read_bytes()) for path in sorted(folder.glob("sample.*"))]
 
@@ -126,7 +135,7 @@ def _outcome(opening: Callable[[], Table]) -> object:
                 continue
             rows = [batch.first_row + at for batch in batches for at in range(len(batch.data))]
             cells = [[_plain(cell) for batch in batches for cell in batch.data[name].to_pylist()] for name in names]
-            return list(table.columns), cells, table.lines(rows), list(table.summary_rows())
+            return list(table.columns), cells, table.lines(rows), [*table.summary_rows(), *table.skipped_text()]
     except RegcheckError as error:
         return error
     raise AssertionError("the table never stops retyping")

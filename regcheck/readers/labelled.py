@@ -34,9 +34,9 @@ class Labelled(Source):
             roles = filter(None, (options.target, options.weights, options.predictions))
             outcomes = {name for role in roles for name in matching(role, self._types)}
             levels = self._fully_labelled()
-        self._levels = {name for name, count in levels.items() if count and (name not in outcomes or count == 2)}
-        level_type = pa.dictionary(pa.int32(), pa.string())
-        self.schema = pa.schema(self._types | dict.fromkeys(self._levels, level_type))
+            self._levels = {name for name, count in levels.items() if count and (name not in outcomes or count == 2)}
+            level_type = pa.dictionary(pa.int32(), pa.string())
+            self.schema = pa.schema(self._types | dict.fromkeys(self._levels, level_type))
 
     @abstractmethod
     def _describe(self) -> tuple[dict[str, pa.DataType], dict[str, Labels]]:

@@ -49,6 +49,9 @@ LAYOUTS = {
     "pages of prose above aligned columns": (SENTENCES + FIXED_HEADER + lines(FIXED), {}),
     "pages of prose above commas": (SENTENCES + "\n" + HEADER + lines(), {}),
     "a word before the names": ("Data: year high low rain\n" + lines(FIXED), {}),
+    "a title of as many parts": ("Hill, north, by month, raw\nUnits: degC\n" + HEADER + lines(), {}),
+    "a paragraph of as many parts": ("It holds highs, lows, rain, and more.\n\n" + HEADER + lines(), {}),
+    "notes under a ruled line": (HEADER + lines() + "_____\nNotes\n© An office, 2026\n", {"footer": (602, 1)}),
     "a ruled line": (FIXED_HEADER + "------- ------- ------- -------\n" + lines(FIXED), {}),
     "remarks after the last rows": (
         FIXED_HEADER + lines(FIXED, stop=-3) + lines(FIXED[:-1] + "  Provisional\n", -3) + "Site closed\n",
@@ -57,6 +60,7 @@ LAYOUTS = {
     "a tab among spaces": ("year high low\train\n" + lines("{}  {} {}\t{}\n"), {}),
     "spaces in the header and tabs below": ("year high low rain\n" + lines("{}\t{}\t{}\t{}\n"), {}),
     "tabs in some rows": (FIXED_HEADER + lines(FIXED, stop=9) + lines("{}\t{} \t{}\t\t{}\n", 9), {}),
+    "doubled tabs": (HEADER.replace(",", "\t") + lines("{}\t{}\t\t{}\t{}\n"), {}),
     "aligned decimal commas": (FIXED_HEADER + lines(FIXED).replace(".", ","), {}),
     "empty rows between all rows": ((HEADER + lines()).replace("\n", "\r\r\n"), {}),
 }
@@ -84,6 +88,11 @@ def test_a_break_means_the_same_wherever_a_chunk_ends(read, streamed, rest):
 
 def test_aligned_columns_without_a_header_are_refused(refusal):
     assert refusal(lines(FIXED)).startswith("line 1 holds values where the column names should be")
+
+
+def test_a_long_heading_does_not_end_the_table(read):
+    heading = "".join(f"{word},{word} a,{word} b,{word} c\n" for word in ("Kind", "Unit", "Step"))
+    assert read(HEADER + heading + "\nSource,d,e,f\n" + lines()).cells["year"][-len(ROWS) :] == list(YEARS)
 
 
 def test_a_short_table_above_a_long_one(read):

@@ -33,9 +33,9 @@ def interpret(forms: Counter[Form]) -> Suffixes:
         return Suffixes()
     letters = {suffix for suffix in counts if re.fullmatch(FLAG_LETTERS, suffix)} - {""}
     measures = set(filter(is_measure, counts))
-    # Letters are flags beside numbers without any. Beside "3 min" or "£2", "5 s" and "45p" have units.
-    plain = {form.unit for form in forms if form.sort in NUMBERS and not form.suffix}
-    if not measures and plain >= {form.unit for form in forms if form.suffix in letters} and letters:
+    # "5 s" and "45p" have units beside "3 min" or "£2", and where no number is bare, provisional or estimated.
+    has_one_currency = len({form.unit for form in forms if form.sort in NUMBERS}) == 1
+    if letters and not measures and has_one_currency and ("" in counts or letters & {"p", "e"}):
         return Suffixes(frozenset(letters), frozenset({"", *letters}))
     known = measures | letters if measures else measures
     usual = max(sorted(counts), key=counts.__getitem__)

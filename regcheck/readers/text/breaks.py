@@ -37,7 +37,8 @@ class Breaks:
 
     def may_be_in(self, chunk: Chunk) -> bool:
         """Apart from empty rows, which the parser notices."""
-        if self._needle and self._needle in chunk.data:
+        # The search for one byte is many times as fast, and rules out a chunk of numbers.
+        if self._needle and max(self._needle) in chunk.data and self._needle in chunk.data:
             return True
         return chunk.is_last and any(map(self.is_aside, chunk.last_lines(2)))
 
@@ -92,8 +93,9 @@ class Breaks:
                 return None
             is_plain = all(map(self._is_title, asides))
             return [] if is_plain else [SkippedText("footer", line, text=self._said(record))]
-        if not asides:
-            return None
+        above = next(self._rows(chunk, range(start - 1, -1, -1)), None)
+        if not asides or (above and self._names(above) > 1 and above.cells != self._header.cells):
+            return None  # the latter is still a part of the heading
         is_titled = self._is_title(asides[0])
         has_header = any(self._names(row) >= 2 - is_titled for row in asides[is_titled:]) and below.has_values
         is_other = len(below.cells) != self._width or (below.cells[0] == self._header.cells[0] != "")
@@ -104,9 +106,10 @@ class Breaks:
         start = len(kept)
         for at in np.flatnonzero(kept)[::-1][:MOST_ASIDES].tolist():
             row = self._row(chunk.record(at))
-            if not row or not self._is_title(row) or " " not in row.text.strip():
+            if not row or not self._is_title(row):
                 break
-            if 0 in self._value_fields or re.match(r'"?([*†]|[^\W\d]+( \w+)?: )', row.text):
+            is_out_of_place = 0 in self._value_fields and " " in row.text.strip()
+            if row.is_ruled or is_out_of_place or re.match(r'"?([*†©]|[^\W\d]+( \w+)?: )', row.text):
                 start = at
         return start
 
@@ -123,7 +126,7 @@ class Breaks:
 
     def _is_title(self, row: Row) -> bool:
         """Words in one cell, a sentence with delimiters in it, or what also stands above the first row."""
-        if row.is_comment and len(row.cells) != self._width:
+        if (row.is_comment or row.is_ruled) and len(row.cells) != self._width:
             return True
         first, *rest = row.filled
         if not is_word(first):

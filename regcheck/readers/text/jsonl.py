@@ -126,6 +126,8 @@ def _object(line: bytes, offset: int) -> dict[str, Any]:
         return found
 
     advice = "JSON Lines has one object on each line."
+    if line.lstrip().startswith(b"["):
+        raise BadLine(offset, f"starts an array. {advice}")
     try:
         value = json.loads(line.decode(), parse_int=float, object_pairs_hook=unique)
     except json.JSONDecodeError as error:

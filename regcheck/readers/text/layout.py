@@ -65,7 +65,7 @@ def _best_split(head: str, delimiter: str | None, skipped: int) -> _Split | None
     # Any text has spaces, so they are the delimiter only where they make a better table than it has without.
     if delimiter == " ":
         splits.append(_Split(head, ALIGNED, skipped))
-    elif not delimiter and " " in head and not (best and best.is_headed and best.is_free_of_spaces):
+    elif not delimiter and not (best and best.is_headed and best.is_free_of_spaces):
         latest = best.header.line if best and best.is_headed else len(head)
         spaced = [_Split(head, choice, skipped) for choice in (" ", ALIGNED)]
         splits += [split for split in spaced if split.has_many_values and split.header.line <= latest]
@@ -166,7 +166,7 @@ class _Split:
             above = above[-1 - MOST_UNITS :]
         full = [at for at in above if 2 * len(rows[at].filled) > used and not rows[at].is_comment]
         choices = full[:1] + [at for at in above if self._words(rows[at])] or above
-        best = max(sorted(choices), key=lambda at: self._rank(rows[at]), default=first)
+        best = max(sorted(choices), key=lambda at: self._rank(at, used), default=first)
         if data is None:
             return best
         # Names that are numbers make a header look like data, and then only a title stands above it.
@@ -188,12 +188,26 @@ class _Split:
                 break
         return 0
 
-    def _rank(self, row: Row) -> tuple[int, ...]:
-        fits = len(row.cells) >= self.width - 1 and len(row.filled) <= self.width
+    def _rank(self, at: int, used: int) -> tuple[int, ...]:
+        row = self.rows[at]
         is_indexed = not row.cells[0] or (len(row.cells) == self.width - 1 and self._has_row_names)
         names = len(set(row.filled))
+        # A sentence may have as many parts as there are columns. No header has a paragraph or a misfit below it.
+        pairs = pairwise(self.rows[: at + 1])
+        block = sum(
+            not self._fits(upper) or (lower.after_gap and upper.filled[-1][-1] == ".") for upper, lower in pairs
+        )
         is_aligned = self.delimiter == ALIGNED and bool(re.search(r"\t|\S  ", row.text))
-        return not row.is_comment, fits, names + is_indexed, names, is_aligned
+        is_full = names + is_indexed >= used
+        return not row.is_comment, self._fits(row), is_full, block * is_full, names + is_indexed, names, is_aligned
+
+    def _fits(self, row: Row) -> bool:
+        return len(row.cells) >= self.width - 1 and len(row.filled) - self._is_introduced(row) <= self.width
+
+    def _is_introduced(self, row: Row) -> bool:
+        """Whether a sign or a word such as "Data:" stands before the names."""
+        is_long = len(row.cells) == self.width + 1 and self.delimiter.startswith(" ")
+        return is_long and bool(re.fullmatch(r"%|\w+:", row.cells[0]))
 
     @cached_property
     def _has_row_names(self) -> bool:
@@ -230,11 +244,9 @@ class _Split:
         return not (row.has_values and self._values(row)) or bool(self._words(row)) or self._are_labels(row)
 
     def _names(self, header: Row, below: Sequence[Row]) -> list[str]:
-        names = list(header.cells)
+        names = header.cells[self._is_introduced(header) :]
         if re.fullmatch(r"# \S+", names[0]):  # as numpy.savetxt writes a header
             names[0] = names[0][2:]
-        if len(names) == self.width + 1 and self.delimiter.startswith(" ") and re.fullmatch(r"%|\w+:", names[0]):
-            del names[0]  # it introduces the names
         if not below:
             return names
         while len(names) > self.width and not names[-1]:
@@ -245,7 +257,7 @@ class _Split:
         return ["", *names] if is_short and self._has_row_names else names
 
     def _is_units(self, row: Row, below: Sequence[Row]) -> bool:
-        if re.fullmatch(r"[-=+_|:\s]*[-=]{3}[-=+_|:\s]*", row.text):  # a ruled line
+        if row.is_ruled:
             return True
         if row.has_values:
             return False

@@ -89,7 +89,7 @@ class Parser:
             data = squeezed(data)
         elif chunk.quotes.padded:
             data = quoted_cell(chunk.delimiter).sub(rb'"\2\3', data)
-        if self._quotes_text_only:
+        if self._quotes_text_only and b"N" in data and b'"NA"' in data:
             edge = re.escape(self._delimiter.encode()) + b"\r\n"
             data = re.sub(rb'"NA"(?<![^%s]"NA")(?![^%s])' % (edge, edge), f'"{QUOTED_NA}"'.encode(), data)
         if any(stored is WHOLE for stored in types.values()) and _has_leading_zero(data, chunk.delimiter):

@@ -30,6 +30,10 @@ class Row(NamedTuple):
         return first.startswith(("# ", "##")) or (first.startswith("#") and len(self.cells) == 1)
 
     @property
+    def is_ruled(self) -> bool:
+        return not self.text.strip("-=_+|: \t") and any(sign * 3 in self.text for sign in "-=_")
+
+    @property
     def has_values(self) -> bool:
         return any(map(is_value, self.cells[:WITNESSES]))
 
