@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from regcheck import Check, Finding, Fit, Rows, Top, counted
+from regcheck import Check, Finding, Fit, Mend, Rows, Top, Where, counted
 from regcheck_checks._words import listing, quoted
 
 LONGEST_CODE = 2  # letters; in a code this short, such as a genotype, case often has a meaning
@@ -29,21 +29,23 @@ class LevelSpelling(Check):
     def judge(self, fit: Fit) -> Iterator[Finding]:
         for column, coding in fit.design.codings.items():
             words = ["".join(label.split()).casefold() for label in coding.labels]
-            if len(set(words)) < len(words):
+            if len(set(words)) < len(words) and column in fit.design.names:
                 yield self._report(fit, column, words)
 
     def _report(self, fit: Fit, column: str, words: list[str]) -> Finding:
         labels, counts = fit.design.codings[column].labels, fit.census.tallies[column].counts.tolist()
         spellings = defaultdict(list)
-        for level in sorted(range(len(words)), key=lambda level: -counts[level]):
+        for level in sorted(range(len(words)), key=lambda level: (-counts[level], labels[level])):
             spellings[words[level]].append(level)
         split = [levels for levels in spellings.values() if len(levels) > 1]
         rarer = [level for levels in split for level in levels[1:]]
         top = fit.scan(partial(_rows_of, column, rarer))
         example = listing((f"{quoted(labels[level])} ({counted(counts[level], 'row')})" for level in split[0]), 3)
         are_codes = all(len(labels[level]) <= LONGEST_CODE and labels[level].isalpha() for level in rarer)
+        may_differ = are_codes and top.count > SLIP * fit.summary.count
+        usual = {labels[level]: labels[levels[0]] for levels in split for level in levels[1:]}
         return self.finding(
-            "note" if are_codes and top.count > SLIP * fit.summary.count else "warning",
+            "note" if may_differ else "warning",
             f"{column} spells {counted(len(split), 'level')} in more than one way: {example}",
             "The fit takes each spelling for a level of its own. Normalise the case and the spaces.",
             columns=[column],
@@ -51,6 +53,8 @@ class LevelSpelling(Check):
             row_count=top.count,
             pictures=(),
             data={"levels": [labels[level] for level in rarer[:10]]},
+            where=Where.levels(column, list(usual)),
+            mends=[] if may_differ else [Mend.rename(column, usual, safe=not are_codes)],
         )
 
     def explains(self, mine: Finding, other: Finding) -> bool:

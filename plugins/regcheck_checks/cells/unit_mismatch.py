@@ -4,41 +4,49 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from regcheck import Check, Finding, Fit, Group, Integers, Search, Suspects, Verdict
+from regcheck import Check, Finding, Fit, Floats, Group, Integers, Mend, Search, Suspects, Verdict, counted
 from regcheck.pictures import Picture
 from regcheck.pictures import values as draw_values
-from regcheck_checks._words import number
-from regcheck_checks.cells.sentinel_value import holds_code
+from regcheck_checks._words import listing, number, share
+from regcheck_checks.cells._piles import can_mend, plain_numbers
+from regcheck_checks.cells._two_units import OtherUnit, two_units
 from regcheck_checks.rows._choosers import Outside
-from regcheck_checks.rows._damage import GENERAL_RULES, group_finding, in_rows, same_rows, values
+from regcheck_checks.rows._damage import GENERAL_RULES, group_finding, in_rows, same_rows, usual_range, values
 from regcheck_checks.rows._groups import FEW, Sign, apart, blamed
-from regcheck_checks.rows._probes import (
-    Natural,
-    Peaks,
-    Probes,
-    Scorer,
-    column_level,
-    most_rows,
-    sample_weight,
-    signed_values,
-)
+from regcheck_checks.rows._probes import Natural, Peaks, Probes, Scorer, column_level, most_rows, signed_values
 from regcheck_checks.rows._tails import Tail, choose_gap
 from regcheck_checks.rows._verdicts import is_explained_target, is_few
 
-TINY = 50  # times smaller than the median
-NARROW = 0.15  # the standard deviation of a column's log₁₀
-CLEAR_OF_THE_REST = 0.4  # in log₁₀, between cells in another unit and the nearest other cell
+MIXED = "two units"  # the sign of the rows of a second hump
+TINY = 20  # times smaller than the median; a hundredth of any value up to five times the median is
+SKEWED = 1.5  # the upper decile's distance from the median, over the lower one's
+# All of these are in log₁₀ of the cells' sizes.
+CLEAR, CLEAR_SPREADS = 0.4, 1.5  # from the nearest other cell; the widest columns have the widest natural gaps
+NARROW = 0.15  # a spread up to which a factor of 10 can be told from a long tail
+TIGHT = 0.2  # of the others' spread; cells in another unit vary as the others do
+LARGEST_POWER = 308
+ORDINARY = 0.9  # of the cells, that a factor brings into the others' range
+SURE = 0.95  # the chance that the likeliest factor is the true one, if it is to be named
+STARK = 8  # the ratio across a gap that speaks for itself
+REMEDY = "Check the unit and the decimal point."
 
 
 class UnitMismatch(Check):
-    """Cells are off by a power of ten.
+    """Some cells of a column are in another unit.
 
-    The cells stand apart from their column, and would be ordinary if multiplied or divided by 10, 100, 1,000
-    or more. A factor of 10 is named only in a narrow column, because in a wide one any large value would fit.
+    Either a few cells stand far from their column, and would be ordinary if multiplied or divided by a power of ten.
+    The power is named only where the column and the fit leave no doubt about it. A factor of 10 is looked for only
+    in a narrow column, because in a wide one any large value would fit.
+
+    Or, at any share, the sizes in a column without negative values form two humps of one shape, which lie a power
+    of ten or a common unit apart (inches, pounds, months, minutes). Unless they are far apart and the factor is 100 or
+    more, the rows of both must be alike in their other columns. A hump needs about 40 rows.
+
+    Cells that are nearly all the same are never in another unit.
 
     **Why it matters.** One cell in grams among kilograms flattens the column's coefficient toward zero.
 
-    **Example.** `lot_sqft is 8,400,000, about 1,000 times the usual value`
+    **Example.** `lot_sqft is 8,400,000, which would be ordinary if divided by 1,000`
 
     **Fix.** Check the unit and the decimal point at the source, and convert the cells.
     """
@@ -47,94 +55,156 @@ class UnitMismatch(Check):
     always_searches = True
 
     def searches(self, fit: Fit) -> list[Search]:
-        return [NearZero(fit)]
+        return [TwoUnits(fit), NearZero(fit)]
 
     def verdict(self, group: Group) -> Verdict | None:
+        if isinstance(found := group.suspects.excess, OtherUnit):
+            return Verdict("a second hump of the same shape", gross=True, identity=f"{np.log10(found.factor):.0f}")
         if group.sign not in list(Sign) or (group.sign is not Sign.TINY and is_explained_target(group)):
             return None
-        if not _speaks_for_itself(group, power := _power(group)):
+        if not (powers := _powers(group)) or not _speaks_for_itself(group, powers[0]):
             return None
-        return Verdict("ordinary in another unit", gross=True, identity=str(power))
+        return Verdict("ordinary in another unit", gross=True, identity=str(powers[0]))
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
+        for group in fit.groups:
+            if isinstance(found := group.suspects.excess, OtherUnit):
+                yield self._of_a_hump(group, found)
         for group in apart(fit):
-            if power := _power(group):
-                factor, column = number(10.0 ** abs(power)), blamed(group)[0]
-                size = f"{factor} times" if power > 0 else f"1/{factor} of"
-                message = f"{values(group, column)}{in_rows(group)}, about {size} the usual value"
-                remedy, picture = "Check the unit and the decimal point.", Picture(draw_values, (column,), True)
-                yield group_finding(self, group, message, remedy, str(power), [picture], factor=10.0**power)
+            if group.verdict.clear and (powers := _powers(group)):
+                yield self._of_cells(group, powers)
 
     def explains(self, mine: Finding, other: Finding) -> bool:
         return other.rule in ("influential-rows", *GENERAL_RULES) and same_rows(mine, other)
+
+    def _of_a_hump(self, group: Group, found: OtherUnit) -> Finding:
+        column, factor = found.column, found.factor
+        part = share(group.count / group.rest.stored.present.cells[column])
+        size = f"{'about ' * (not found.is_known)}{number(max(factor, 1 / factor), 4)}"
+        message = (
+            f"{group.rest.design.labels[column]} is in two units: {counted(group.count, 'row')} ({part}) are {size} "
+            f"times {'larger' if factor > 1 else 'smaller'} than the others, which are {usual_range(group, column)}"
+        )
+        return self._report(group, message, "Find out which unit each row has, and convert them to one.", factor)
+
+    def _of_cells(self, group: Group, powers: list[int]) -> Finding:
+        column, factors = (
+            blamed(group)[0],
+            listing((number(10.0 ** abs(k)) for k in sorted(powers, key=abs)), last="or"),
+        )
+        verb = "divided" if powers[0] > 0 else "multiplied"
+        message = f"{values(group, column)}{in_rows(group)}, which would be ordinary if {verb} by {factors}"
+        finding = self._report(group, message, REMEDY, None if powers[1:] else 10.0 ** powers[0])
+        return replace(finding, identity=finding.identity or str(powers[0]))
+
+    def _report(self, group: Group, message: str, remedy: str, factor: float | None) -> Finding:
+        """A cell whose factor is in doubt cannot be recovered."""
+        design, columns = group.rest.design, blamed(group)
+        names = [design.sources[column] for column in columns if can_mend(design, column)]
+        mends = [Mend.convert(name, 1 / factor) if factor else Mend.blank(name) for name in names]
+        pictures = [Picture(draw_values, (columns[0],), True)]
+        finding = group_finding(self, group, message, remedy, pictures=pictures, factor=factor)
+        return replace(finding, mends=mends, where=finding.where or group.suspects)
+
+
+class TwoUnits(Search):
+    stage = 15
+
+    def suspects(self, state: None, natural: Natural) -> Iterator[Suspects]:
+        for found in sorted(two_units(self.fit), key=lambda found: self.fit.design.labels[found.column]):
+            yield Suspects(MIXED, found, found.column, str(found.column))
 
 
 class NearZero(Probes):
     """A gap in the ratios to the median. In a bell-shaped column the tail can reach zero by itself, though."""
 
-    stage = 30
+    stage, by_column = 30, True
 
     @cached_property
     def _columns(self) -> Integers:
-        bulk = self.fit.bulk
-        low = self.fit.summary.low[: len(bulk.median)]
-        return np.flatnonzero(bulk.smooth & (low > 0) & (low * TINY <= bulk.median))
+        bulk = self.bulk
+        return np.flatnonzero(bulk.smooth & plain_numbers(self.fit) & (bulk.low > 0) & (bulk.low * TINY <= bulk.median))
 
     def scorer(self) -> Scorer | None:
         return partial(signed_values, self._columns, np.full(len(self._columns), -1)) if len(self._columns) else None
 
     def suspects(self, peaks: Peaks | None, natural: Natural) -> Iterator[Suspects]:
-        fit = self.fit
+        fit, bulk = self.fit, self.bulk
         for probe, column in enumerate(self._columns.tolist()):
-            median, (negated, exact, _) = fit.bulk.median[column], self.tail(probe, peaks)
-            distances = Tail((negated + median) / fit.bulk.scale[column], exact, sample_weight(fit))
-            gaps = replace(distances, scores=median / -negated).gaps(
-                most_rows(fit, natural, Sign.TINY, str(column)), TINY
-            )
-            lower, upper = fit.bulk.ordered[column, [len(fit.sample) // 10, -1 - len(fit.sample) // 10]]
-            if upper - median < 1.5 * (median - lower):
+            median, (negated, exact, _) = bulk.median[column], self.tail(probe, peaks)
+            distances = Tail((negated + median) / bulk.scale[column], exact, self.weight)
+            most = most_rows(fit, natural, Sign.TINY, str(column), column)
+            gaps = replace(distances, scores=median / -negated).gaps(most, TINY)
+            cells = bulk.values(column)
+            if cells[-1 - len(cells) // 10] - median < SKEWED * (median - cells[len(cells) // 10]):
                 by_tail = [distances.chance(gap.count) * (gap.inner / gap.outer) ** gap.count for gap in gaps]
                 gaps = [replace(gap, chance=max(gap.chance, 10 * own)) for gap, own in zip(gaps, by_tail, strict=True)]
             if found := choose_gap(gaps, column_level(fit)):
                 yield Suspects(Sign.TINY, Outside(column, low=median / found[0].cut), column, str(column), *found)
 
 
-def _power(group: Group) -> int:
-    """k, if the rows are ordinary once their cells at fault are divided by 10ᵏ; else 0."""
-    if holds_code(group):
-        return 0
-    powers = {_power_in(group, column) for column in blamed(group)}
-    return powers.pop() if len(powers) == 1 else 0
+def _powers(group: Group) -> list[int]:
+    """Each k for which the cells at fault may be 10ᵏ times what they should be, the likeliest first."""
+    columns = blamed(group)
+    if group.sign is Sign.CODE or not plain_numbers(group.rest.stored)[columns].all():
+        return []
+    each = [_evidence(group, column) for column in columns]
+    if not (powers := sorted(set.intersection(*map(set, each)))):
+        return []
+    scores = np.array([sum(own[power] for own in each) + _fit_of(group, columns, power) for power in powers])
+    chances = np.exp(scores - scores.max()) / np.exp(scores - scores.max()).sum()
+    order = np.argsort(-chances, kind="stable")
+    return [powers[at] for at in order[: np.searchsorted(np.cumsum(chances[order]), SURE) + 1]]
 
 
-def _power_in(group: Group, column: int) -> int:
-    summary, values = group.rest.summary, group.typical.block.values[column]
-    low, high, margin = summary.low[column], summary.high[column], summary.spread[column] / 2
-    sizes = abs(group.rest.sample.values[column])
-    sizes = np.log10(sizes[sizes > 0])
-    if not (len(sizes) and margin and values.all()):
-        return 0
-    usual = np.median(sizes)
-    ratio = float(np.median(np.log10(abs(values))) - usual)
-    reach = sizes.max() - usual if ratio > 0 else usual - sizes.min()
-    if abs(np.log10(abs(values)) - usual).min() < reach + CLEAR_OF_THE_REST:
-        return 0
-    powers = [round(ratio)] if abs(ratio - round(ratio)) <= max(0.1, 3 * sizes.std()) else []
-    if sizes.std() > NARROW:  # any large value is ten times some other, and a thousand is the likeliest factor
-        powers = [power for power in (3 * round(ratio / 3), *powers) if abs(power) > 1 and abs(ratio - power) < 1]
-    for power in powers:
-        mended = values / np.power(10.0, power)
-        if reach + 0.6 <= abs(power) <= 308 and np.mean((mended >= low - margin) & (mended <= high + margin)) >= 0.9:
-            return power
-    return 0
+def _evidence(group: Group, column: int) -> dict[int, float]:
+    """For each power that makes the cells ordinary, the log-likelihood of their sizes."""
+    bulk, cells = group.rest.present, group.sample.values[column]
+    cells, others = cells[~np.isnan(cells)], abs(np.append(bulk.values(column), [bulk.low[column], bulk.high[column]]))
+    others = np.log10(others[others > 0])
+    if not (len(cells) and len(others) and cells.all() and (spread := others.std())):
+        return {}
+    sizes, usual = np.log10(abs(cells)), np.median(others)
+    ratio = float(np.median(sizes) - usual)
+    outer = others[others >= usual] if ratio > 0 else others[others <= usual]
+    gap = abs(sizes - usual).min() - abs(outer - usual).max()
+    if gap < max(CLEAR, CLEAR_SPREADS * np.sqrt(np.mean((outer - usual) ** 2))):
+        return {}
+    if len(sizes) >= FEW and sizes.std() < TIGHT * spread * (len(sizes) > FEW) + 1e-12:
+        return {}
+    evidence, margin = {}, bulk.scale[column] / 2
+    for power in range(round(ratio) - 1, round(ratio) + 2):
+        if abs(power) <= LARGEST_POWER and power * ratio > 0:
+            mended = cells / np.power(10.0, power)
+            inside = (mended >= bulk.low[column] - margin) & (mended <= bulk.high[column] + margin)
+            if np.mean(inside & (sizes - power >= others.min() - spread)) >= ORDINARY:
+                evidence[power] = _log_likelihood((sizes - power - usual) / spread)
+    is_tenfold = abs(max(evidence, key=evidence.__getitem__, default=0)) == 1
+    return {} if is_tenfold and spread > NARROW else evidence
+
+
+def _fit_of(group: Group, columns: list[int], power: int) -> float:
+    """The log-likelihood of the rows' residuals, once their cells are converted."""
+    if not (group.used and group.rest.design.target and group.after.residual_df) or group.after.is_exact:
+        return 0.0
+    block = group.typical.block
+    converted = block.values.copy()
+    converted[columns] /= np.power(10.0, power)
+    rows = group.rest.rows_of(replace(block, values=converted))
+    return _log_likelihood(np.nan_to_num(rows.scaled_residual / np.sqrt(1 + rows.hat)))
+
+
+def _log_likelihood(scores: Floats) -> float:
+    """Under Student's t with 5 degrees of freedom, because real tails are heavy."""
+    return float(-3 * np.log1p(scores.clip(-1e100, 1e100) ** 2 / 5).sum())
 
 
 def _speaks_for_itself(group: Group, power: int) -> bool:
     """A hundredfold error speaks for itself, even in many rows or in a table too small to show its tails."""
     gap, column, rest = group.suspects.gap, blamed(group)[0], group.rest.summary
-    if not gap or abs(power) < 2 or gap.outer < 8 * gap.inner:
+    if not gap or abs(power) < 2 or gap.outer < STARK * gap.inner:
         return False
     if not is_few(group):  # doses of 1, 10 and 1,000 are levels, and hold one value each
-        return group.suspects.significant and len(np.unique(group.typical.block.values[column])) > FEW
+        return group.suspects.significant and len(np.unique(group.sample.values[column])) > FEW
     narrow = group.sign is Sign.VALUE and rest.spread[column] <= 0.35 * abs(rest.centre[column])
     return bool(group.suspects.significant or narrow or (power >= 3 and gap.chance < 1e-3))
