@@ -50,7 +50,7 @@ def regcheck() -> None:
     "--format",
     metavar="NAME",
     shell_complete=completing(format_names),
-    help="text (the default), json, sarif, github, gitlab, html, or a plugin's.",
+    help="text (the default), full, json, sarif, github, gitlab, html, or a plugin's.",
 )
 @click.option("-o", "--output", type=PATH, help="Write that format here, and the text report to standard output.")
 @click.option("--changed", is_flag=True, help="The paths are a commit's files: lint the datasets that they touch.")
@@ -83,6 +83,28 @@ def lint(
     if format not in (None, project.format) and output is None:
         overruled = overruled._replace(output=None)  # the config's file is for the config's format
     return run_lint(overruled, paths, given(options), changed=changed, update=update_baseline, accept=not no_baseline)
+
+
+@regcheck.command(cls=GroupedCommand, params=flags("Model", "Reading", "Gate"))
+@click.argument("path", type=PATH)
+@click.option("-o", "--output", type=PATH, required=True, help="The copy: a .parquet, .feather, .csv or .tsv file.")
+@click.option("--unsafe", is_flag=True, help="Also convert and swap cells, drop leaks, and take out rows at fault.")
+@click.option("--rejects", type=PATH, help="Write the rows that are taken out here, each with its reason.")
+@config_option
+@no_config_option
+def fix(
+    path: str, output: str, unsafe: bool, rejects: str | None, config: str | None, no_config: bool, **options: Any
+) -> int:
+    """Write a mended copy of a table, and lint it.
+
+    Codes and fills become missing, spellings are merged, and redundant columns and totals rows are dropped.
+
+    Exit status: 0 if no warning or error is left in the copy, 1 if one is, 2 if it could not be written.
+    """
+    from regcheck.cli.fix import run_fix
+    from regcheck.config.discovery import find_project
+
+    return run_fix(find_project(config, no_config), path, given(options), output, rejects, unsafe)
 
 
 @regcheck.command(cls=GroupedCommand, params=flags("Model", "Reading", "Running"))

@@ -1,6 +1,7 @@
 """What a reporter is given."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from regcheck.reporters.report import TableReport
@@ -29,3 +30,8 @@ class Outcome(NamedTuple):
     def status(self) -> int:
         """The exit status."""
         return 2 if self.errors else int(not all(report.ok for report in self.reports))
+
+    def listed(self) -> "Outcome":
+        """With only the worst rows of each finding, which in Python has them all."""
+        reports = [replace(report, findings=[found.listed() for found in report.findings]) for report in self.reports]
+        return self._replace(reports=reports)

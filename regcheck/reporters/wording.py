@@ -1,6 +1,7 @@
 """The sentences that several formats share. They are raw: each format escapes them in its own way."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from regcheck.core.finding import Finding, Severity
 from regcheck.core.plaintext import counted, listed
@@ -26,6 +27,25 @@ def in_full(finding: Finding) -> str:
     """The message, the help and the places as one paragraph."""
     message = finding.message if finding.message.endswith((".", "?", "!")) else finding.message + "."
     return " ".join(filter(None, [message, finding.help, places(finding)]))
+
+
+def mend(finding: Finding) -> str:
+    return {None: "", "safe": "regcheck fix mends this.", "unsafe": "regcheck fix --unsafe mends this."}[finding.fix]
+
+
+def mendable(outcome: Outcome) -> str:
+    counts = Counter(finding.fix for report in outcome.reports for finding in report.findings)
+    if not counts["safe"]:
+        return f"regcheck fix --unsafe can mend {counted(counts['unsafe'], 'finding')}." if counts["unsafe"] else ""
+    more = f", and {counts['unsafe']:,} more with --unsafe" if counts["unsafe"] else ""
+    return f"regcheck fix can mend {counted(counts['safe'], 'finding')}{more}."
+
+
+def folded(findings: Sequence[Finding]) -> str:
+    """For those of one kind that the text report has no room for."""
+    firsts = list(dict.fromkeys(name for finding in findings for name in finding.columns[:1]))
+    names = f", about {listed(firsts, len(firsts), shown=4)}" if firsts else ""
+    return f"{len(findings):,} more of this kind{names}. --format full shows each."
 
 
 def skipped(report: TableReport, shown: int = 100) -> str:

@@ -1,0 +1,94 @@
+"""The versions of a table that is mended from file to file. Each copy is a temporary file until it is saved."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from dataclasses import replace
+from importlib import import_module
+from typing import IO, NamedTuple
+
+from regcheck.core.classes import record
+from regcheck.core.errors import RegcheckError
+from regcheck.core.options import Options
+from regcheck.mending.copying import Copy
+from regcheck.mending.plan import Done, Plan
+from regcheck.mending.rounds import Rejected
+from regcheck.mending.splicing import Splicer
+from regcheck.mending.stored import Stored, stored_cells
+from regcheck.mending.writers import Dialect
+from regcheck.readers import open_table
+from regcheck.readers.files import UNPACKERS, File
+from regcheck.readers.formats import data_format
+from regcheck.readers.table import Table
+
+DELIMITERS = {".tsv": "\t", ".tab": "\t", ".psv": "|"}  # that a name promises
+
+
+class Format(NamedTuple):
+    name: str  # csv, parquet or feather
+    delimiter: str | None = None
+    packer: str | None = None  # a module of the standard library
+
+    @classmethod
+    def of(cls, path: str) -> Format:
+        stem, suffix = os.path.splitext(path.lower())
+        if packer := UNPACKERS.get(suffix):
+            suffix = os.path.splitext(stem)[1]
+        name = "csv" if suffix == ".txt" else data_format(f"table{suffix}")
+        if name != "csv" and (packer or name not in ("parquet", "feather")):
+            raise RegcheckError(f"cannot write {path}: its suffix must be .parquet, .feather, .csv, .tsv or .csv.gz.")
+        return cls(name, DELIMITERS.get(suffix), packer)
+
+    def save(self, file: File, into: IO[bytes]) -> None:
+        with open(file.path, "rb") as plain:
+            if self.packer is None:
+                shutil.copyfileobj(plain, into, 2**22)
+                return
+            nameless = {"filename": "", "mtime": 0, "compresslevel": 6}  # so that equal tables make equal files
+            module = import_module(self.packer)
+            packing = module.GzipFile(mode="wb", fileobj=into, **nameless) if self.packer == "gzip" else None
+            with packing or module.open(into, "wb") as packed:
+                shutil.copyfileobj(plain, packed, 2**22)
+
+
+@record
+class FileDraft:
+    table: Table
+    options: Options
+    format: Format  # of its copies
+    name: str = ""  # of the input
+    file: File | None = None  # of a copy
+
+    @property
+    def is_copy(self) -> bool:
+        return self.file is not None
+
+    def mended(self, plan: Plan, options: Options) -> tuple[FileDraft, Done]:
+        stored, results = stored_cells(self.table), []
+        dialect = self._dialect(stored, self.format)
+
+        def write(stream: IO[bytes]) -> None:
+            if self.format.name == "csv" and stored.delimiter == dialect.delimiter:
+                results.append(Splicer(stored, plan).write(stream))
+            else:
+                results.append(Copy(stored, self.format.name, dialect, plan.design.names).mended(stream, plan))
+
+        file = File.holding(write, f".{self.format.name}")
+        delimiter = dialect.delimiter if self.format.name == "csv" else None
+        options = replace(options, delimiter=delimiter, encoding=dialect.encoding, sheet=None)
+        return FileDraft(open_table(file.path, options), options, self.format, file=file), results[0]
+
+    def rejects(self, rejected: Rejected, format: Format) -> File:
+        stored = stored_cells(self.table)
+        copy = Copy(stored, format.name, self._dialect(stored, format))
+        return File.holding(lambda stream: copy.rejects(stream, rejected))
+
+    def _dialect(self, stored: Stored, format: Format) -> Dialect:
+        """That of the input, unless the output's name promises another delimiter."""
+        if format.name != "csv":
+            return Dialect()
+        is_named = any(f".{part}" in DELIMITERS for part in os.path.basename(self.name).lower().split(".")[1:])
+        own = None if is_named or len(stored.delimiter or "") != 1 else stored.delimiter
+        encoding = stored.text.encoding if stored.text else None
+        return Dialect(format.delimiter or own or ",", encoding, self.options.decimal or ".")
