@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from regcheck import __version__
-from regcheck.cli import FAILED, INTERRUPTED, PIPE_CLOSED, console
+from regcheck.cli import console
 from regcheck.cli.flags import PATH, Flag, GroupedCommand, completing, flags, format_names, given, rule_names
+from regcheck.cli.process import FAILED, INTERRUPTED, PIPE_CLOSED
 
 config_option = click.option("--config", type=PATH, help="The config. Default: the nearest .regcheck.yml.")
 no_config_option = click.option("--no-config", is_flag=True, help="Read no config.")

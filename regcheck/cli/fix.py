@@ -15,6 +15,7 @@ from regcheck.core.errors import RegcheckError
 from regcheck.core.options import Options
 from regcheck.core.plaintext import counted
 from regcheck.core.urls import shown
+from regcheck.core.writing import replacing
 from regcheck.mending.files import FileDraft, Format
 from regcheck.mending.rounds import mend
 from regcheck.readers import Table, open_table
@@ -44,7 +45,7 @@ def run_fix(
             return lint_table(table, options, path=name, progress=partial(progress.rows, name))
 
         # Opened first, so that a folder that cannot be written costs no work. The copy is the last to take its place.
-        streams = [files.enter_context(outputs.replacing(name)) for name in filter(None, (output, rejects))]
+        streams = [files.enter_context(replacing(name)) for name in filter(None, (output, rejects))]
         try:
             first = FileDraft(open_table(job.source, job.options), job.options, format, job.source)
             done = mend(first, lint, unsafe)
