@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import groupby
@@ -10,23 +10,19 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from regcheck.algebra import Mask
 from regcheck.algebra.solution import Solution
-from regcheck.core.states import merge
-from regcheck.design.block import Block, Top
+from regcheck.design.block import Block
 from regcheck.design.layout import Design
 from regcheck.model.regression import Regression
 from regcheck.model.rows import Rows
-from regcheck.profile.bulk import Margins
-from regcheck.screen.group import Group
+from regcheck.model.split import Split
+from regcheck.screen.group import Fitted, Group, trial
 from regcheck.screen.suspects import Search, Suspects, Verdict
 
 MOST_ROUNDS, MOST_TRIALS = 6, 3  # each costs a pass
 MOST_SUSPECTS = 24  # groups beyond a gap in one trial; each holds cross-products of its own
 WEIGHTY = 0.1  # of the table's squared scores; a doubtful group that holds less cannot move the fit
-MOST_WORK = 3e9  # groups × features³, up to which each group keeps cross-products for a fit of its own
 Scan = Callable[[Rows], Any]
-Fitted = TypeVar("Fitted", bound=Regression)
 Judged = TypeVar("Judged", bound=Regression, contravariant=True)
 
 
@@ -40,22 +36,37 @@ class Judges(Protocol[Judged]):
     def scanner(self, fit: Judged) -> Scan: ...
 
 
-def screen(stored: Fitted, judges: Judges[Fitted]) -> tuple[Fitted, list[Group], Any]:
-    """The fit without the rows that clearly stand apart, every group, and the state of the rules' scan of that fit."""
-    current, groups = Round(stored, judges, {}), []
+def screen(stored: Fitted, judges: Judges[Fitted], split: Split | None = None) -> tuple[Fitted, list[Group], Any]:
+    """The fit without the rows that clearly stand apart, every group, and the state of the rules' scan of that fit.
+
+    With a `split`, rows beyond a gap are natural if the training table reaches as far.
+    """
+    current, groups = Round(stored, judges, split, {}, []), []
     for _ in range(MOST_ROUNDS):
         if not (found := current.set_aside()):
             break
-        current = Round(found[0], judges, current.natural)
+        current = Round(
+            found[0],
+            judges,
+            split,
+            current.natural,
+            [group for group in current.doubtful if not _overlaps(group, found[1])],
+        )
         groups += found[1]
     return current.fit, [*(replace(group, rest=current.fit) for group in groups), *current.doubtful], current.scanned[0]
 
 
 class Round(Generic[Fitted]):
-    def __init__(self, fit: Fitted, judges: Judges[Fitted], natural: dict[tuple[str, str], float]) -> None:
-        self.fit, self.natural = fit, natural
-        self.doubtful: list[Group] = []
-        self._judges = judges
+    def __init__(
+        self,
+        fit: Fitted,
+        judges: Judges[Fitted],
+        split: Split | None,
+        natural: dict[tuple[str, str], float],
+        doubtful: list[Group],
+    ) -> None:
+        self.fit, self.natural, self.doubtful = fit, natural, doubtful
+        self._judges, self._split = judges, split
         self._searches = sorted(judges.searches(fit), key=lambda search: search.stage)
 
     @cached_property
@@ -89,29 +100,31 @@ class Round(Generic[Fitted]):
 
     def _confirm(self, suspects: Sequence[Suspects]) -> tuple[Fitted, list[Group]] | None:
         """Try the fit without the suspects. Those that prove natural are not proposed again."""
-        fit = self.fit
-        is_roomy = (len(fit.blocks.aside) + len(suspects)) * fit.design.features**3 <= MOST_WORK
-        summary, incomplete, gathered = fit.reduce_while_solving(
-            partial(_gather, fit.design, is_roomy, suspects),
-            partial(_gather_incomplete, suspects) if fit.incomplete else None,
-        )
-        rest = replace(fit.without(suspects, summary), incomplete=incomplete)
+        rest, groups = trial(self.fit, suspects)
         faults = []
-        for found, (margins, used, unused, products, shared) in zip(suspects, gathered, strict=True):
+        for group, shared in groups:
             if shared:
                 continue  # they wait for a round in which the rows that another group claims are gone
-            top = merge(used, unused)
-            group = Group(found, margins, top, used, products, rest)
-            verdict = self._judges.verdict(group) if top and summary and len(rest.sample) > 1 else None
+            found, verdict = group.suspects, self._verdict(group)
             if verdict and verdict.clear:
                 faults.append(replace(group, verdict=verdict))
                 continue
             self.natural[found.sign, found.probe] = found.gap.count if found.gap else 0
-            if verdict and not any(np.isin(top.rows, other.top.rows).any() for other in self.doubtful):
+            if verdict and not _overlaps(group, self.doubtful):
                 self.doubtful.append(replace(group, verdict=verdict))
-        if faults and len(faults) < sum(bool(margins) for margins, *_ in gathered):
+        if faults and len(faults) < sum(bool(group.top) for group, _ in groups):
             return self._confirm([group.suspects for group in faults])
         return (rest, faults) if faults else None
+
+    def _verdict(self, group: Group) -> Verdict | None:
+        if not (group.top and group.rest.summary and len(group.rest.sample) > 1):
+            return None
+        is_known = self._split and group.suspects.gap and group.is_within(self._split)
+        return None if is_known else self._judges.verdict(group)
+
+
+def _overlaps(group: Group, others: Sequence[Group]) -> bool:
+    return any(np.isin(group.top.rows, other.top.rows).any() for other in others)
 
 
 def _strongest(proposals: Iterable[Suspects]) -> list[Suspects]:
@@ -127,30 +140,3 @@ def _scan(scanners: Sequence[Scan | None], rows: Rows) -> tuple[Any, ...]:
 
 def _scan_incomplete(design: Design, solution: Solution, scanners: Sequence[Scan | None], block: Block) -> Any:
     return _scan(scanners, Rows(design, solution, block))
-
-
-def _gather(design: Design, with_products: bool, suspects: Sequence[Suspects], block: Block) -> tuple[Any, ...]:
-    """The summary of the rest, and for each group its margins, its worst rows and its cross-products."""
-    taken = np.zeros(len(block), bool)
-    groups = tuple(
-        (Margins.of(own), top, None, design.summary(own) if own and with_products else None, shared)
-        for own, top, shared in _claims(suspects, block, taken)
-    )
-    rest = block[~taken] if taken.any() else block
-    return design.summary(rest) if rest else None, None, groups
-
-
-def _gather_incomplete(suspects: Sequence[Suspects], block: Block) -> tuple[Any, ...]:
-    taken = np.zeros(len(block), bool)
-    groups = tuple((Margins.of(own), None, top, None, shared) for own, top, shared in _claims(suspects, block, taken))
-    return None, Margins.of(block[~taken]), groups
-
-
-def _claims(suspects: Sequence[Suspects], block: Block, taken: Mask) -> Iterator[tuple[Block, Top, int]]:
-    """Each group's rows, its worst ones, and a count of those that an earlier group claims. It marks all in `taken`."""
-    for found in suspects:
-        excess = found.excess(block)
-        shared = (excess > 0) & taken & (found.gap is not None)
-        excess[shared] = 0
-        taken |= excess > 0
-        yield block[excess > 0], Top.of(block, excess, 0), int(shared.sum())

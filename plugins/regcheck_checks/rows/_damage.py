@@ -1,14 +1,18 @@
 """What the rules about rows share: saying where a group of rows is, and what it does to the fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from regcheck import Finding, Group, Rule, Solution, counted
+from regcheck import Finding, Group, Mend, Rule, Severity, Solution, counted
 from regcheck.pictures import Picture
 from regcheck_checks._words import cell, listing, number, r_squared, span
-from regcheck_checks.rows._groups import blamed
+from regcheck_checks.rows._groups import Sign, blamed
+from regcheck_checks.rows._skew import is_long_tail
+from regcheck_checks.rows._tails import HIGHEST
+from regcheck_checks.rows._verdicts import ROUNDING
 
 MOST_COEFFICIENTS = 50  # in a finding's data
 GENERAL_RULES = ("high-leverage", "target-outlier")
@@ -21,6 +25,7 @@ def group_finding(
     remedy: str,
     identity: str = "",
     pictures: list[Picture] | None = None,
+    mends: Sequence[Mend] = (),
     **data: Any,
 ) -> Finding:
     damage, figures = _damage(group)
@@ -32,9 +37,22 @@ def group_finding(
         rows=group.top.rows,
         row_count=group.count,
         identity=identity or group.verdict.identity,
-        data={"reason": group.verdict.reason} | data | figures,
+        data={"reason": group.verdict.reason, "reach": _reach(group)} | data | figures,
         pictures=pictures,
+        where=group.where,
+        mends=mends,
     )
+
+
+def standing_apart(rule: Rule, group: Group, message: str, remedy: str, **data: Any) -> Finding:
+    """The finding for rows whose cause is not known, so that they can only be taken out."""
+    design, columns = group.rest.design, blamed(group)
+    if (group.sign is Sign.COOK or not group.verdict.clear) and is_long_tail(group):
+        remedy = "This is the long tail of a skewed table, and ordinary in logarithms: consider fitting those."
+    found = group_finding(rule, group, message, remedy, **data)
+    if group.rest.options.learner == "trees" and design.target_at not in columns:  # a tree splits on ranks
+        return replace(found, severity=Severity.NOTE)
+    return replace(found, mends=[Mend.reject()]) if group.verdict.clear else found
 
 
 def same_rows(mine: Finding, other: Finding) -> bool:
@@ -73,6 +91,8 @@ def position(group: Group) -> str:
     if own.low[first] > rest.high[first] or own.high[first] < rest.low[first]:
         others = f" (also far out in {listing(design.sources_of(columns[1:]), 3)})" if columns[1:] else ""
         return f"{values(group, first)}{in_rows(group)}, where the others are {usual_range(group, first)}{others}"
+    if group.sign in (Sign.RESIDUAL, Sign.TRIMMED, Sign.SUBSET, Sign.COOK):
+        return _against_prediction(group)
     numeric = [column for column in columns if not design.is_dummy[column]][:3]
     if group.count == 1 and len(columns) > 1 and numeric:
         cells = listing(f"{design.labels[column]} = {cell(own.low[column])}" for column in numeric)
@@ -110,19 +130,37 @@ def _damage(group: Group) -> tuple[str, dict[str, Any]]:
     errors = np.sqrt(after.vif) / after.scaling.scale[: design.features]
     moved = np.where(before.identified & after.identified, np.nan_to_num(abs(old - new) / errors), -1)
     ranked = [column for column in np.argsort(-moved).tolist() if moved[column] >= 0]
-    changes = [f"R² {_change(r_squared, _r2(before), _r2(after))}"]
+    figures: dict[str, Any] = {"shift": group.shift}
+    if before.likelihood and after.likelihood:
+        figures |= {"deviance_before": before.likelihood.deviance, "deviance_after": after.likelihood.deviance}
+        changes = [f"the deviance {_change(number, before.likelihood.deviance, after.likelihood.deviance)}"]
+    else:
+        figures |= {"r2_before": _r2(before), "r2_after": _r2(after)}
+        changes = [f"R² {_change(r_squared, _r2(before), _r2(after))}"]
     for column in [column for column in [*blamed(group), *ranked[:1]] if moved[column : column + 1].sum() > 0][:1]:
         changes.insert(0, f"the coefficient of {design.labels[column]} {_change(number, old[column], new[column])}")
-    figures: dict[str, Any] = {"r2_before": _r2(before), "r2_after": _r2(after), "shift": group.shift}
     for key, intercept, coefficients in ("before", old_intercept, old), ("after", new_intercept, new):
         named = {design.labels[column]: coefficients[column] for column in sorted(ranked[:MOST_COEFFICIENTS])}
         whole = design.intercept and not design.absorbed and len(ranked) == design.features
         figures[f"coefficients_{key}"] = ({"(intercept)": intercept} if whole else {}) | named
     without = f"Without {them(group)}"
     if not group.is_alone:
-        together = before is group.rest.stored.solution
-        without = "Without all the flagged rows" if together else f"{without} (the other flagged rows aside)"
+        without = "Without all the flagged rows" if group.is_blurred else f"{without} (the other flagged rows aside)"
     return f"{without}, {' and '.join(changes)}.", figures
+
+
+def _reach(group: Group) -> float:
+    """How far out the worst row is, in standard deviations; or for a cell near zero, how many times too small."""
+    bulk, own, columns = group.rest.present, group.summary, blamed(group)
+    median = bulk.median[columns]
+    reaches = [np.fmax(own.high[columns] - median, median - own.low[columns]) / bulk.scale[columns]]
+    if group.sign is Sign.TINY:
+        reaches.append(median / own.low[columns])
+    if group.suspects.column is None and group.used:
+        reaches.append(np.sqrt(group.rows.distance))
+        if group.rest.design.target:
+            reaches.append(abs(group.rows.standard_residual) / np.fmax(ROUNDING, np.sqrt(group.after.noise_variance)))
+    return float(np.fmax.reduce(np.concatenate(reaches), initial=1).clip(max=HIGHEST))
 
 
 def _change(write: Callable[[float], str], old: float, new: float) -> str:

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from regcheck import Fit, Group, Top
+from regcheck import Fit, Group, Top, Verdict
 from regcheck_checks.rows._choosers import Either, Listed
 
 FEW = 3  # rows; more than this can be a kind of their own
@@ -14,9 +14,10 @@ OFF_THE_FIT = 5  # standard errors
 FAR_OUTSIDE, FAR_INSIDE = 4, 8  # standard deviations that blame a column: outside the others' range, and within it
 MOST_BLAMED, BLAMED_SHARE = 5, 0.4  # columns of a broken relation, and the least part of the worst one's break
 MISFIT_CHANCE, MISFIT_CHANCE_OFF_THE_FIT = 1e-4, 1e-2
-NOTICEABLE = 0.1  # of σ; a smaller move of the fit matters in no table
+NOTICEABLE = 0.2  # of σ, which Cohen calls a small effect; a smaller move of the fit matters in no table
 DISTINCT = 3  # standard errors, and the ratio between two parts of a group, that part it in two
 STRAY_SHARE = 0.2  # a smaller part is the column's own tail, caught up in the cut
+LONG_TAIL = Verdict("the largest rows of skewed columns, and ordinary in logarithms", clear=False)
 
 
 class Sign(StrEnum):
@@ -30,12 +31,16 @@ class Sign(StrEnum):
     RESIDUAL = "residual"  # far from the fit
     CLUSTER = "cluster"  # far out together, in some direction
     TRIMMED = "trimmed"  # far from a fit of the best three quarters of the rows
+    SUBSET = "subset"  # the same in a small table, with or without a gap
+    COOK = "cook"  # each moves the fit by itself
 
 
-def apart(fit: Fit) -> list[Group]:
+def apart(fit: Fit, long_tails: bool = False) -> list[Group]:
     """Joins what several rounds peeled off one column, and parts what is plainly two."""
     joined: dict[tuple[int, str], Group] = {}
-    known = [group for group in fit.groups if group.sign in list(Sign)]
+    known = [
+        group for group in fit.groups if group.sign in list(Sign) and (long_tails or group.verdict is not LONG_TAIL)
+    ]
     for group in (group for group in known if group.verdict.clear):
         key = blamed(group)[0], group.verdict.identity
         joined[key] = _joined(joined[key], group) if key in joined else group

@@ -11,11 +11,11 @@ import numpy as np
 from regcheck import Block, Bulk, Floats, Integers, Regression, Rows, Search, Suspects, record, robust_scale
 from regcheck_checks.rows._choosers import Listed, Outside
 from regcheck_checks.rows._groups import Sign
-from regcheck_checks.rows._tails import FAR, Tail, choose_gap
+from regcheck_checks.rows._tails import DOUBTFUL, FAR, FEW_ROWS, Tail, choose_gap
 
 FALSE_ALARMS = 2e-4  # allowed to each kind of probe, for a table
 KEPT = 320  # exact scores for each probe
-BOTH_SIDES_BELOW = 100  # rows; so few cannot show the two tails of a column apart
+NEAR = 4  # robust standard deviations, in place of FAR in a small table
 WILD = 30  # the ratio across a gap that the sample alone can vouch for
 LARGEST_SHARE = 0.45  # of the rows; with more, it is not clear which side of the gap is the table
 FEWEST_SPARE_ROWS = 3  # with fewer, residuals have no scale
@@ -89,12 +89,12 @@ class Probes(Search):
 
 
 class FarCells(Probes):
-    """Values far out in their own column."""
+    """Values far out in their own column. A small table cannot show its tails, so there the fit judges any gap."""
 
     stage, by_column = 30, True
 
     def __init__(self, fit: Regression, columns: range) -> None:
-        self.fit, self._probes = fit, _reaching(fit, columns, FAR)
+        self.fit, self._probes = fit, _reaching(fit, columns, NEAR if fit.present.count <= FEW_ROWS else FAR)
 
     def scorer(self) -> Scorer | None:
         return partial(signed_values, *np.transpose(self._probes)) if self._probes else None
@@ -105,10 +105,11 @@ class FarCells(Probes):
             median, scale, key = self.bulk.median[column], self.bulk.scale[column], f"{column} {side}"
             values, exact, _ = self.tail(probe, peaks)
             scores, low, high = (values - side * median) / scale, side < 0, side > 0
-            tail = Tail(scores, exact, self.weight)
-            if self.bulk.cells[column] < BOTH_SIDES_BELOW:
-                tail, low, high = Tail(np.sort(abs(scores))[::-1], exact), True, True
-            if found := choose_gap(tail.gaps(most_rows(fit, natural, Sign.VALUE, key, column)), column_level(fit)):
+            tail, far, doubtful = Tail(scores, exact, self.weight), float(FAR), DOUBTFUL
+            if self.bulk.count <= FEW_ROWS:
+                tail, far, doubtful, low, high = Tail(np.sort(abs(scores))[::-1], exact), NEAR, 1, True, True
+            gaps = tail.gaps(most_rows(fit, natural, Sign.VALUE, key, column), far)
+            if found := choose_gap(gaps, column_level(fit), doubtful):
                 reach = found[0].cut * scale
                 outside = Outside(column, median - reach if low else -np.inf, median + reach if high else np.inf)
                 yield Suspects(Sign.VALUE, outside, column, key, *found)

@@ -67,12 +67,12 @@ class Tail:
         return min(1.0, float(chance))
 
 
-def choose_gap(gaps: list[Gap], level: float) -> tuple[Gap, bool] | None:
+def choose_gap(gaps: list[Gap], level: float, doubtful: float = DOUBTFUL) -> tuple[Gap, bool] | None:
     """The starkest gap that is significant at this level, or else the least likely if it is doubtful."""
     if significant := [gap for gap in gaps if gap.chance < level]:
         return max(significant, key=lambda gap: gap.count * np.log(gap.outer / max(gap.inner, 1))), True
     best = min(gaps, key=lambda gap: gap.chance, default=None)
-    return (best, False) if best and best.chance < DOUBTFUL else None
+    return (best, False) if best and best.chance <= doubtful else None
 
 
 def _chance_among_values(above: Floats, beneath: Floats) -> float:

@@ -1,12 +1,12 @@
-"""Least trimmed squares, by concentration steps from one good start."""
+"""Least trimmed squares, by concentration steps (Rousseeuw and Van Driessen, 2006)."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from regcheck import Floats, Mask
+from regcheck import Floats
 
-TRUSTED_SHARE = 0.75
+TRUSTED_SHARE = 0.75  # the usual compromise between resistance and precision
 STEPS = 4
 ROWS_PER_COLUMN, FEWEST_ROWS = 24, 1000  # for the steps, which need only find the right neighbourhood
 WITHIN = 6  # median absolute residuals; about four standard deviations
@@ -18,24 +18,21 @@ def trimmed_fit(basis: Floats, residual: Floats, oddness: Floats) -> tuple[Float
 
     `basis` has uncorrelated rows of unit variance. The search starts from the rows of least `oddness`.
     """
-    some = slice(None, None, max(1, len(residual) // max(FEWEST_ROWS, ROWS_PER_COLUMN * len(basis))))
-    few, few_residuals, errors = np.ascontiguousarray(basis[:, some]), residual[some], oddness[some]
-    for _ in range(STEPS):
-        change = _refit(few, few_residuals, errors <= _quantile(errors, TRUSTED_SHARE))[0]
-        errors = abs(few_residuals - change @ few)
+    some = slice(max(FEWEST_ROWS, ROWS_PER_COLUMN * len(basis)))
+    change = concentrate(np.ascontiguousarray(basis[:, some]), residual[some], oddness[None, some])[0]
     errors = abs(residual - change @ basis)
-    trusted = errors <= WITHIN * _quantile(errors, 0.5)
-    change, inverse = _refit(basis, residual, trusted)
-    hat = np.einsum("ij,ij->j", basis, inverse @ basis)
-    return change, abs(residual - change @ basis) / np.sqrt(np.where(trusted, 1 - hat, 1 + hat).clip(1e-3))
-
-
-def _refit(basis: Floats, residual: Floats, trusted: Mask) -> tuple[Floats, Floats]:
+    trusted = errors <= WITHIN * np.median(errors)
     kept = basis * trusted
     inverse = np.linalg.inv(kept @ kept.T + PRIOR * np.eye(len(basis)))
-    return inverse @ (kept @ residual), inverse
+    change, hat = inverse @ (kept @ residual), np.einsum("ij,ij->j", basis, inverse @ basis)
+    return change, abs(residual - change @ basis) / np.sqrt(np.where(trusted, 1 - hat, 1 + hat).clip(PRIOR))
 
 
-def _quantile(values: Floats, share: float) -> float:
-    place = int(share * len(values)) - 1
-    return float(np.partition(values, place)[place])
+def concentrate(basis: Floats, residual: Floats, starts: Floats) -> Floats:
+    """For each start, which scores every row, the change of the fit that comes of keeping the best rows each time."""
+    last, errors = int(TRUSTED_SHARE * len(residual)) - 1, starts
+    for _ in range(STEPS):
+        kept = basis * (errors <= np.partition(errors, last, axis=1)[:, last, None])[:, None]
+        changes = np.linalg.solve(kept @ basis.T + PRIOR * np.eye(len(basis)), kept @ residual[:, None])[..., 0]
+        errors = abs(residual - changes @ basis)
+    return np.asarray(changes)

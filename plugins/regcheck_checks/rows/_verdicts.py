@@ -5,7 +5,18 @@ import math
 import numpy as np
 
 from regcheck import Group, Verdict
-from regcheck_checks.rows._groups import FEW, OFF_THE_FIT, Sign, blamed, is_on_the_fit, is_remote, moves_the_fit, parted
+from regcheck_checks.rows._groups import (
+    FEW,
+    LONG_TAIL,
+    OFF_THE_FIT,
+    Sign,
+    blamed,
+    is_on_the_fit,
+    is_remote,
+    moves_the_fit,
+    parted,
+)
+from regcheck_checks.rows._skew import is_long_tail
 
 FEW_SHARE = 0.005  # a larger share of rows, far out but on the fit, is a kind of its own and no fault
 SMALL_SHARE, LARGEST_SHARE = 0.025, 0.3
@@ -16,8 +27,30 @@ TIGHT_MISFIT, LOOSE_MISFIT = 2, 4  # Chow's F; a loose group may only be noisier
 NEARLY_ALL = 0.9
 
 
+def by_subset(group: Group) -> Verdict | None:
+    """For the rows that a small table fits worst. Only normal noise would make them surprising, so it is a note."""
+    if _is_natural(group) or not moves_the_fit(group) or is_long_tail(group):
+        return None
+    return Verdict("off a trimmed fit, and moves the fit", clear=False)
+
+
 def by_residual(group: Group) -> Verdict | None:
     """For rows that showed themselves by their distance from a fit."""
+    return _unless_long_tail(group, _by_residual(group))
+
+
+def by_position(group: Group) -> Verdict | None:
+    """For rows that showed themselves by where they lie among the others."""
+    return _unless_long_tail(group, _by_position(group))
+
+
+def _unless_long_tail(group: Group, verdict: Verdict | None) -> Verdict | None:
+    if not verdict or not is_long_tail(group) or (_is_tight(group) and not is_on_the_fit(group)):
+        return verdict
+    return LONG_TAIL if verdict.clear or moves_the_fit(group) else None
+
+
+def _by_residual(group: Group) -> Verdict | None:
     if not group.used or _is_natural(group):
         return None
     if np.median(abs(group.surprise)) < OFF_THE_FIT or np.median(abs(group.rows.standard_residual)) < ROUNDING:
@@ -29,8 +62,7 @@ def by_residual(group: Group) -> Verdict | None:
     return Verdict("off the fit, beyond a gap that could be chance", clear=False)
 
 
-def by_position(group: Group) -> Verdict | None:
-    """For rows that showed themselves by where they lie among the others."""
+def _by_position(group: Group) -> Verdict | None:
     if _is_natural(group):
         return None
     significant, sign, is_small = group.suspects.significant, group.sign, share(group) <= SMALL_SHARE
@@ -70,7 +102,18 @@ def _fault(group: Group, reason: str) -> Verdict:
 
 
 def _is_natural(group: Group) -> bool:
-    return is_explained_target(group) or share(group) > LARGEST_SHARE or (group.count > FEW and _is_a_level(group))
+    if is_explained_target(group) or share(group) > LARGEST_SHARE:
+        return True
+    return group.count > FEW and (_is_a_level(group) or (share(group) > SMALL_SHARE and _is_another_model(group)))
+
+
+def _is_another_model(group: Group) -> bool:
+    """Many exceptions to an exact formula, or a pile at the target's floor or cap, are no stray rows."""
+    rest, target = group.rest, group.rest.design.target_at
+    if not rest.design.target or group.suspects.column is not None:
+        return False
+    at_edge = np.isin(group.typical.block.values[target], [rest.summary.low[target], rest.summary.high[target]])
+    return bool(rest.solution.unexplained < ROUNDING**2 or at_edge.mean() > 0.5)
 
 
 def _is_unlikely(group: Group) -> bool:

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 import numpy as np
@@ -22,7 +22,7 @@ from regcheck import (
 )
 from regcheck_checks._words import cell, listing, number
 from regcheck_checks.rows._choosers import Beyond
-from regcheck_checks.rows._damage import group_finding, is_about_features, position
+from regcheck_checks.rows._damage import is_about_features, position, standing_apart
 from regcheck_checks.rows._groups import Sign, apart, blamed
 from regcheck_checks.rows._probes import FALSE_ALARMS, FEWEST_SPARE_ROWS, Departures, FarCells, Scorer, WildCells
 from regcheck_checks.rows._tails import FAR
@@ -67,6 +67,10 @@ class HighLeverage(RowCheck):
         is_mine = group.sign in (Sign.VALUE, Sign.STRUCTURE, Sign.DISTANCE) and group.suspects.column != features
         return by_position(group) if is_mine else None
 
+    def scanner(self, fit: Fit) -> Callable[[Rows], tuple[Top, Top] | None] | None:
+        is_separated = fit.solution.likelihood and fit.solution.likelihood.diverges  # its weights then mean nothing
+        return None if is_separated or fit.options.learner == "trees" else self.scan
+
     def scan(self, rows: Rows) -> tuple[Top, Top] | None:
         near = rows.rough.hat > min(limit := self._limit(rows.solution), 1) * 0.99
         if rows.block.codes is not None:  # the rows of a small absorbed level owe their leverage to its size
@@ -79,10 +83,10 @@ class HighLeverage(RowCheck):
 
     def judge(self, fit: Fit, state: tuple[Top, Top] | None) -> Iterator[Finding]:
         deciding, high = state or (None, None)
-        for group in apart(fit):
+        for group in apart(fit, long_tails=True):
             if is_about_features(group):
                 remedy = "Check the values; if they are right, transform the column or leave the rows out."
-                yield group_finding(
+                yield standing_apart(
                     self, group, position(group), remedy, leverage=1 / (1 + 1 / group.rows.hat.max(initial=0))
                 )
         if deciding:

@@ -4,7 +4,7 @@ import numpy as np
 
 from regcheck import Check, Finding, Fit, Floats, Group, Rows, Search, Verdict
 from regcheck_checks.rows._choosers import Beyond
-from regcheck_checks.rows._damage import group_finding, is_about_features, position
+from regcheck_checks.rows._damage import is_about_features, position, standing_apart
 from regcheck_checks.rows._groups import Sign, apart
 from regcheck_checks.rows._probes import FEWEST_SPARE_ROWS, Departures, FarCells, Scorer, WildCells
 from regcheck_checks.rows._verdicts import by_position, by_residual
@@ -38,9 +38,9 @@ class TargetOutlier(Check):
         return by_residual(group) if group.sign is Sign.RESIDUAL else None
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
-        for group in apart(fit):
+        for group in apart(fit, long_tails=True):
             if not is_about_features(group):
-                yield group_finding(self, group, position(group), "Check the target at its source.")
+                yield standing_apart(self, group, position(group), "Check the target at its source.")
 
 
 class Residuals(Departures):
@@ -50,11 +50,16 @@ class Residuals(Departures):
         solution, is_smooth = self.fit.solution, self.fit.bulk.smooth[self.fit.design.target_at]
         return _sizes if is_smooth and solution.residual_df >= FEWEST_SPARE_ROWS and not solution.is_exact else None
 
-    def beyond(self, probe: int, cut: float) -> Beyond:
+    def beyond(self, probe: int, cut: float) -> Beyond | None:
+        if self.fit.family:
+            return None
         solution, direction = self.fit.solution, np.zeros(len(self.fit.design.labels))
         direction[: solution.features + 1] = np.append(-solution.slopes, 1) / np.sqrt(solution.noise_variance)
         return Beyond(solution.scaling, direction, cut, either_side=True, mean_weight=solution.weight / solution.count)
 
 
 def _sizes(rows: Rows) -> Floats:
-    return np.asarray(np.nan_to_num(abs(rows.rough.rstandard))[None])
+    """Under a family, deviance residuals: Pearson's are very skewed for small counts."""
+    return np.asarray(
+        np.nan_to_num(abs(rows.rough.studentized if rows.solution.likelihood else rows.rough.rstandard))[None]
+    )
