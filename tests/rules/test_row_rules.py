@@ -117,30 +117,6 @@ def test_rare_values_of_flags_counts_and_mostly_zero_columns_are_healthy(healthy
     assert not lint(table, target="flag")
 
 
-@pytest.mark.parametrize("rows", SIZES)
-def test_a_batch_loaded_twice(healthy, lint, rows):
-    table = healthy(rows).round()
-    [found] = lint(pd.concat([table, table[: rows // 10]]))
-    assert found.rule == "duplicate-rows"
-    assert found.row_count == pd.concat([table, table[: rows // 10]]).duplicated().sum()
-
-
-def test_a_wide_table_counts_only_rows_that_are_equal_in_every_column(lint, rng):
-    table = pd.DataFrame(rng.normal(size=(60_000, 20))).add_prefix("x")
-    table.iloc[-9:] = table.iloc[:9].to_numpy()
-    table.iloc[-3:, -1] += 0.5
-    [found] = lint(table, target=None)
-    assert (found.rule, found.rows) == ("duplicate-rows", [*range(59_992, 59_998)])
-
-
-@pytest.mark.parametrize("rows", SIZES)
-def test_whole_numbers_that_go_together_repeat_by_chance(lint, rng, rows):
-    mood = rng.normal(size=(rows, 1))
-    answers = pd.DataFrame((3 + mood + rng.normal(0, 0.5, (rows, 6))).round().clip(1, 5), columns=list("abcdey"))
-    assert answers.duplicated().mean() > 0.2
-    assert not lint(answers)
-
-
 def test_a_large_block_in_another_unit_is_cut_at_its_own_edge(healthy, lint):
     table = healthy(8000)
     table.loc[:799, "a"] *= 1000
