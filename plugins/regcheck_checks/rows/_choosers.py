@@ -44,7 +44,7 @@ class Beyond:
         if self.mean_weight and block.weights is not None:
             along *= np.sqrt(block.weights / self.mean_weight)
         if block.codes is not None:
-            along[block.codes < 0] = np.nan
+            along[(np.atleast_2d(block.codes) < 0).any(axis=0)] = np.nan
         return np.asarray((abs(along) if self.either_side else along) - self.cut)
 
 
