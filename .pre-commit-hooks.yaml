@@ -9,5 +9,7 @@
     (?xi)
       \.(csv|tsv|tab|psv|txt|jsonl|ndjson)(\.(gz|bz2|xz|zst|zip))?$
     | \.(parquet|parq|pq|feather|arrows?|ipc|xls[xm]|dta|z?sav|sas7bdat|xpt)$
+    | (^|/)[^/]+=[^/]*/[^/.]+$  # Hive gives its files no suffix
+    | (^|/)_delta_log/
     | (^|/)[^/]*regcheck[^/]*\.ya?ml$
     | (^|/)[^/]*baseline[^/]*\.json$

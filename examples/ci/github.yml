@@ -29,3 +29,4 @@ jobs:
         with:
           sarif_file: regcheck.sarif
           category: regcheck
+          checkout_path: ${{ github.workspace }}/.github # without the tables, or it warns about each fingerprint

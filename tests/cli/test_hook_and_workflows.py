@@ -24,6 +24,7 @@ def hook(checkout):
 def test_the_hook_sees_every_format(hook):
     names = [f"DATA/A{suffix.upper()}" for reader in installed_readers() for suffix in reader.suffixes]
     assert all(re.search(hook["files"], name) for name in [*names, ".regcheck.yml", ".regcheck-baseline.json"])
+    assert all(re.search(hook["files"], name) for name in ("sales/year=2024/000000_0", "sales/_delta_log/01.json"))
     assert not any(re.search(hook["files"], name) for name in ("train.py", "package.json", "train.csv.dvc"))
 
 
@@ -87,8 +88,18 @@ def test_the_gitlab_job_writes_its_artifact(checkout, homes, config):
     assert report[0]["check_name"] == "exact-dependency"
 
 
-def test_the_dvc_stage_writes_what_training_needs(checkout, homes):
-    homes("data/train.csv")
+def test_the_upload_cannot_see_the_tables(checkout):
+    """It would hash their lines, and warn for each fingerprint of ours."""
+    upload = yaml.safe_load((checkout / "examples/ci/github.yml").read_text())["jobs"]["regcheck"]["steps"][-1]
+    assert upload["with"]["checkout_path"].endswith("/.github")
+
+
+def test_the_dvc_stage_depends_on_all_it_reads_and_writes_what_training_needs(checkout, homes, config, cli):
+    homes("data/train.csv", dependent=True)
+    config("datasets: [data/train.csv]")
+    cli("lint", "--baseline", ".regcheck-baseline.json", "--update-baseline")
+    read = {path.as_posix() for path in Path().rglob("*") if path.is_file()}
     stages = yaml.safe_load((checkout / "examples/ci/dvc.yaml").read_text())["stages"]
+    assert set(stages["regcheck"]["deps"]) == read
     assert run("sh", "-c", stages["regcheck"]["cmd"]).returncode == 0
     assert json.loads(Path(stages["train"]["deps"][-1]).read_text())["tables"][0]["rows"] == 200
