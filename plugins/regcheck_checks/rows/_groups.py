@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from regcheck import Fit, Group, Top, Verdict
+from regcheck import Fit, Group, Mask, Regression, Top, Verdict
 from regcheck_checks.rows._choosers import Either, Listed
 
 FEW = 3  # rows; more than this can be a kind of their own
@@ -47,6 +47,22 @@ def apart(fit: Fit, long_tails: bool = False) -> list[Group]:
     return [part for group in joined.values() for part in parted(group)] + [g for g in known if not g.verdict.clear]
 
 
+def measured(fit: Regression, related: bool = False) -> Mask:
+    """Of the features and the target, those in which a row can stand apart.
+
+    A power or a product is far out by design, and so is what it leaves of the columns that it is `related` to.
+    """
+    design, chosen = fit.design, ~fit.design.is_dummy[: fit.design.features + bool(fit.design.target)]
+    terms = design.terms if fit.options.formula else []
+    compounds = [term for term in terms if sum(term.powers.values()) > 1]
+    bases = {base for term in compounds for base in term.powers} if related else set()
+    for term in terms:
+        if term in compounds or not bases.isdisjoint(term.powers):
+            keeps_first = not related and len(term.factors) == 1 and bool(term.factors[0].degree)  # poly's is linear
+            chosen[term.columns[keeps_first:]] = False
+    return chosen
+
+
 def blamed(group: Group) -> list[int]:
     """The columns of the design that put the rows where they are, the most telling first."""
     design, found = group.rest.design, group.suspects.column
@@ -57,11 +73,14 @@ def blamed(group: Group) -> list[int]:
     values = rows.block.values[:size]
     distance = np.median(abs(values - summary.centre[:size, None]), axis=1) / summary.spread[:size]
     outside = np.mean((values < summary.low[:size, None]) | (values > summary.high[:size, None]), axis=1) > 0.5
-    far = (distance > np.where(outside, FAR_OUTSIDE, FAR_INSIDE)) & ~design.is_dummy[:size] & np.isfinite(distance)
+    far = (distance > np.where(outside, FAR_OUTSIDE, FAR_INSIDE)) & measured(group.rest) & np.isfinite(distance)
     columns = sorted(np.flatnonzero(far).tolist(), key=lambda at: -distance[at])
     columns = columns if found is None else [found, *columns]
     if group.sign in (Sign.STRUCTURE, Sign.DISTANCE) and not far[:features].any():
-        broken = np.nan_to_num(np.mean(rows.partial**2, axis=1) / group.after.vif) * ~design.is_dummy[:features]
+        broken = (
+            np.nan_to_num(np.mean(rows.partial**2, axis=1) / group.after.vif)
+            * measured(group.rest, related=True)[:features]
+        )
         columns = [at for at in np.argsort(-broken)[:MOST_BLAMED].tolist() if broken[at] >= BLAMED_SHARE * broken.max()]
     return list(dict.fromkeys(columns)) or list(range(features, size))
 

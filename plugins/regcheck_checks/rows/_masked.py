@@ -8,7 +8,7 @@ import numpy as np
 
 from regcheck import Floats, Regression, Search, Suspects, f_tail, robust_scale
 from regcheck_checks.rows._choosers import Beyond, Listed
-from regcheck_checks.rows._groups import Sign
+from regcheck_checks.rows._groups import Sign, measured
 from regcheck_checks.rows._probes import Natural, sample_weight
 from regcheck_checks.rows._tails import FEW_ROWS, Tail, choose_gap
 from regcheck_checks.rows._trimmed import PRIOR, TRUSTED_SHARE, concentrate, trimmed_fit
@@ -116,7 +116,7 @@ def _oddness(fit: Regression) -> Floats:
 
 def _cluster(fit: Regression) -> Iterator[Suspects]:
     """Look for a gap in the direction of the likeliest cluster of distant rows."""
-    columns = np.flatnonzero(fit.bulk.smooth)
+    columns = np.flatnonzero(fit.bulk.smooth & measured(fit))
     standard = fit.sample_rows.standard[columns]
     mean = standard.mean(axis=1)
     centred = standard - mean[:, None]

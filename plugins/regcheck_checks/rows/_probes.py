@@ -10,7 +10,7 @@ import numpy as np
 
 from regcheck import Block, Bulk, Floats, Integers, Regression, Rows, Search, Suspects, record, robust_scale
 from regcheck_checks.rows._choosers import Listed, Outside
-from regcheck_checks.rows._groups import Sign
+from regcheck_checks.rows._groups import Sign, measured
 from regcheck_checks.rows._tails import DOUBTFUL, FAR, FEW_ROWS, Tail, choose_gap
 
 FALSE_ALARMS = 2e-4  # allowed to each kind of probe, for a table
@@ -193,7 +193,7 @@ def signed_values(columns: Integers, sides: Integers, rows: Rows) -> Floats:
 def _reaching(fit: Regression, columns: range, far: float) -> list[tuple[int, int]]:
     """Each column and side on which some value lies this many robust standard deviations out."""
     bulk = fit.present
-    watched = bulk.numeric & (bulk.scale > 0)
+    watched = bulk.numeric & measured(fit) & (bulk.scale > 0)
     reaches = (1, bulk.high - bulk.median), (-1, bulk.median - bulk.low)
     found = [(side, np.flatnonzero(watched & (reach >= far * bulk.scale)).tolist()) for side, reach in reaches]
     return [(column, side) for side, own in found for column in own if column in columns]

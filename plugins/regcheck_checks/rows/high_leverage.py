@@ -23,7 +23,7 @@ from regcheck import (
 from regcheck_checks._words import cell, listing, number
 from regcheck_checks.rows._choosers import Beyond
 from regcheck_checks.rows._damage import is_about_features, position, standing_apart
-from regcheck_checks.rows._groups import Sign, apart, blamed
+from regcheck_checks.rows._groups import Sign, apart, blamed, measured
 from regcheck_checks.rows._probes import FALSE_ALARMS, FEWEST_SPARE_ROWS, Departures, FarCells, Scorer, WildCells
 from regcheck_checks.rows._tails import FAR
 from regcheck_checks.rows._verdicts import by_position
@@ -185,7 +185,9 @@ class Distances(Departures):
 def _smooth_features(fit: Regression) -> Mask:
     features = fit.design.features
     is_roomy = features > 1 and fit.solution.residual_df >= FEWEST_SPARE_ROWS
-    return (fit.bulk.smooth[:features] & fit.solution.scaling.varies[:features]) & is_roomy
+    return (
+        (fit.bulk.smooth & measured(fit, related=True))[:features] & fit.solution.scaling.varies[:features] & is_roomy
+    )
 
 
 def _breaks(columns: Integers, rows: Rows) -> Floats:

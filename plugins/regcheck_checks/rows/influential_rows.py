@@ -48,6 +48,7 @@ class InfluentialRows(RowCheck):
     name = "influential-rows"
     needs = ("target",)
     needs_spare_rows = True
+    needs_own_fit = True
     always_searches = True
 
     def searches(self, fit: Fit) -> list[Search]:

@@ -26,6 +26,7 @@ class TargetOutlier(Check):
     name = "target-outlier"
     needs = ("target",)
     needs_spare_rows = True
+    needs_own_fit = True
     always_searches = True
 
     def searches(self, fit: Fit) -> list[Search]:
