@@ -14,6 +14,7 @@ from regcheck.core.errors import RegcheckError
 from regcheck.core.options import Options
 from regcheck.executors import Progress
 from regcheck.executors.choice import executor_for
+from regcheck.mending.findings import with_every_row, with_possible_mends
 from regcheck.model.first_pass import fit_table
 from regcheck.model.fitted import Model
 from regcheck.model.opening import with_fit
@@ -41,28 +42,31 @@ def lint_table(
     block_rows: int | None = None,
     model: Model | None = None,
     accepted: Accepted | None = None,
+    whole: bool = False,
 ) -> TableReport:
+    """With `whole`, each finding has all of its rows, and not only the worst."""
     chosen = configured_rules(options) if rules is None else rules
 
     def lint(regression: Regression) -> TableReport:
         split = Split(training, regression) if training else None
-        return lint_fit(regression.extended(Fit, split=split, model=model, accepted=accepted), chosen, path, evidence)
+        stored = regression.extended(Fit, split=split, model=model, accepted=accepted)
+        return lint_fit(stored, chosen, path, evidence, whole)
 
     with _training(options, progress) as training:
         return with_fit(source, options, lint, progress, block_rows)
 
 
-def lint_fit(stored: Fit, rules: Sequence[Rule], path: str, evidence: bool = False) -> TableReport:
+def lint_fit(stored: Fit, rules: Sequence[Rule], path: str, evidence: bool = False, whole: bool = False) -> TableReport:
     panel = Panel(rules)
-    fit, groups, states = screen(stored, panel)
-    findings = panel.judge(fit.extended(Fit, groups=groups), states)
+    fit, groups, states = screen(stored, panel, stored.split)
+    findings = with_possible_mends(panel.judge(fit.extended(Fit, groups=groups), states), fit)
     return TableReport(
         path=path,
         rows=stored.rows,
         rows_used=stored.summary.count,
         features=[column.name for column in stored.design.roles.features],
         target=stored.design.target,
-        findings=findings,
+        findings=with_every_row(findings, fit) if whole else findings,
         skipped=panel.skipped,
         errors=panel.errors,
         fail_on=stored.options.fail_on,

@@ -10,8 +10,11 @@ from numpy.typing import ArrayLike
 
 from regcheck.api.arguments import prepare
 from regcheck.api.report import Report
+from regcheck.config.selection import configured_rules
+from regcheck.core.errors import RegcheckError
 from regcheck.core.finding import Severity
-from regcheck.core.urls import shown
+from regcheck.core.urls import is_url, shown
+from regcheck.reporters import Outcome
 from regcheck.run import lint_table
 from regcheck.statistics.figures import Stats, table_stats
 
@@ -49,15 +52,41 @@ class LintKeywords(StatsKeywords, total=False):
     fail_on: Severity | Literal["note", "warning", "error"]
 
 
-def lint(table: Any, *, model: Any = None, **options: Unpack[LintKeywords]) -> Report:
+def lint(
+    table: Any,
+    *,
+    model: Any = None,
+    baseline: str | os.PathLike[str] | None = None,
+    update_baseline: bool = False,
+    name: str | None = None,
+    **options: Unpack[LintKeywords],
+) -> Report:
     """Lint a DataFrame, an array, a dict of columns, an Arrow stream or a file, which is never changed.
 
     The keywords are the command's options; `.regcheck.yml` is not read. `model` is a fitted scikit-learn
-    regressor or statsmodels result to audit. Raises `RegcheckError` where the command would exit with 2.
+    regressor or statsmodels result to audit. With `baseline`, only what it does not accept is
+    reported, and `name` says which of its tables this is. Raises `RegcheckError` where the command would exit with 2.
     """
-    path = shown(os.fspath(table)) if isinstance(table, str | os.PathLike) else f"<{type(table).__name__}>"
+    path = _path(table, name)
     source, settled, facts = prepare(table, options, model)
-    return Report(**vars(lint_table(source, settled, path=path, model=facts)))
+    if baseline is None:
+        if update_baseline:
+            raise RegcheckError("update_baseline needs a file. Add baseline=.")
+        return Report(**vars(lint_table(source, settled, path=path, model=facts, whole=True)))
+    from regcheck.baseline.gate import Baseline
+
+    gate, rules = Baseline(os.fspath(baseline), updating=update_baseline), configured_rules(settled)
+    report = lint_table(source, settled, path=path, rules=rules, model=facts, accepted=gate.accepted(path), whole=True)
+    if update_baseline and not report.errors:
+        gate.update([(report, [rule.name for rule in rules])], prune=False)
+    return Report(**vars(gate.applied(Outcome([report])).reports[0]))
+
+
+def _path(table: Any, name: str | None) -> str:
+    """A name that is a file's shares that file's place in the baseline."""
+    if name is not None:
+        return shown(name) if is_url(name) or os.path.isfile(name) else f"<{name}>"
+    return shown(os.fspath(table)) if isinstance(table, str | os.PathLike) else f"<{type(table).__name__}>"
 
 
 def stats(table: Any, **options: Unpack[StatsKeywords]) -> Stats:

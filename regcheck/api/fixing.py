@@ -63,7 +63,7 @@ def _fixed(table: Any, keywords: Mapping[str, Any], unsafe: bool, whole: bool) -
     path = shown(os.fspath(table)) if is_path else f"<{type(table).__name__}>"
 
     def lint(version: Table, options: Options) -> TableReport:
-        return lint_table(version, options, path=path)
+        return lint_table(version, options, path=path, whole=whole)
 
     copy, done = (_of_file if is_path else _of_frame)(table, keywords, lint, unsafe)
     reasons = (done.rejected.reasons[at] for at in done.rejected.places.tolist())

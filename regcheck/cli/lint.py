@@ -1,9 +1,9 @@
 """`regcheck lint`: validate everything, read the tables, then report."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from regcheck.baseline.gate import Baseline
 from regcheck.cli import console, outputs
 from regcheck.cli.jobs import Job, Plan
 from regcheck.config.project import Project
@@ -12,7 +12,6 @@ from regcheck.config.validate import validated
 from regcheck.core.errors import RegcheckError, suggest
 from regcheck.core.plaintext import counted, listed
 from regcheck.reporters import Failure, Outcome, Reporter, installed_reporters, text
-from regcheck.reporters.baseline import Baseline
 from regcheck.reporters.report import TableReport
 
 
@@ -30,6 +29,8 @@ def run_lint(
 
     from regcheck.cli.workers import run_jobs
 
+    if baseline is not None:
+        jobs = [job._replace(accepted=baseline.accepted(job.path)) for job in jobs]
     results = run_jobs(jobs, evidence=reporter.evidence)
     linted = [
         (result, names) for result, names in zip(results, rule_names, strict=True) if isinstance(result, TableReport)
@@ -71,15 +72,15 @@ def _baseline(plan: Plan, jobs: Sequence[Job], update: bool) -> Baseline | None:
         return None
     if update:
         outputs.check_output(path, plan.inputs(jobs))
-    return Baseline(path, []) if update and not os.path.exists(path) else Baseline.load(path)
+    return Baseline(path, updating=update)
 
 
 def _update(baseline: Baseline, linted: Sequence[tuple[TableReport, set[str]]], *, complete: bool, prune: bool) -> str:
     if not complete:
         return f"{baseline.path} is left as it was, because the run had errors."
     baseline.update(linted, prune=prune)
-    outputs.write(baseline.path, baseline.to_json())
-    return f"wrote {counted(len(baseline.entries), 'finding')} to {baseline.path}."
+    findings, profiles = counted(len(baseline.entries), "finding"), counted(len(linted), "new profile")
+    return f"wrote {findings} and {profiles} to {baseline.path}."
 
 
 def _report(outcome: Outcome, reporter: Reporter, output: str | None) -> None:

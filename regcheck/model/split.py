@@ -82,7 +82,11 @@ class Split:
     @cached_property
     def _counted(self) -> tuple[int, dict[str, Marked]]:
         design, summary = self.training.design, self.training.stored.summary
-        plain = {term.name: term.columns[0] for term in design.terms if term.name == term.source and not term.coding}
+        plain = {
+            term.name: term.columns[0]
+            for term in design.terms
+            if term.is_stored and term.name == term.source and not term.coding
+        }
         constants = {name: summary.low[at] for name, at in plain.items() if summary.low[at] == summary.high[at]}
         found: tuple[int, dict[str, Marked]] = self._reduce(partial(_count, design, constants))
         return found

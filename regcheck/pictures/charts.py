@@ -47,6 +47,7 @@ class Plot:
     y: Axis
     series: Sequence[Series]
     thresholds: Sequence[Threshold] = ()
+    shaded: tuple[float, float] | None = None  # a span of x
 
 
 @record

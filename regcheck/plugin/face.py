@@ -36,6 +36,11 @@ from regcheck.plugin.rule import RowCheck as RowCheck
 from regcheck.plugin.rule import Rule as Rule
 from regcheck.profile.bulk import Bulk as Bulk
 from regcheck.profile.bulk import robust_scale as robust_scale
+from regcheck.profile.comparison import Comparison as Comparison
+from regcheck.profile.portrait import Portrait as Portrait
+from regcheck.profile.portrait import distance as distance
+from regcheck.profile.series import Series as Series
+from regcheck.profile.series import times as times
 from regcheck.screen.group import Group as Group
 from regcheck.screen.suspects import Gap as Gap
 from regcheck.screen.suspects import Search as Search

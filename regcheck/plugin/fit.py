@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+import numpy as np
+
 from regcheck.core.classes import record
 from regcheck.model.fitted import Model
 from regcheck.model.regression import Regression
 from regcheck.model.split import Split
+from regcheck.profile.comparison import Comparison
 from regcheck.profile.series import Series
 from regcheck.profile.version import Accepted, Likeness, Profile
 from regcheck.screen.group import Group
@@ -26,13 +29,36 @@ class Fit(Regression):
         """The sample of all rows, in the order of time."""
         return self.original.series if self.original else Series.of(self.design, self.raw_sample)
 
+    @property
+    def kinds(self) -> dict[str, str]:
+        """Of every column of the table but its index."""
+        return {own.name: str(own.kind) for own in self.blocks.executor.table.columns if own.kind != "index"}
+
+    @property
+    def used_columns(self) -> list[str]:
+        """Those that the model reads, or would if they were not mostly missing."""
+        return sorted({*self.design.names, *self.sparse})
+
     @cached_property
     def profile(self) -> Profile:
-        return profile_of(self.stored, self.series)
+        likeness = Likeness.of(self.series, self.raw_rows, self.design.target)
+        design, linear = self.design, self.linear
+        idle = {dependency.redundant for dependency in linear.dependencies if linear.solution.residual_df}
+        idle.update(np.flatnonzero(~linear.solution.scaling.varies).tolist())
+        spare = sorted(name for name, span in design.spans.items() if idle.issuperset(span) and name != design.target)
+        return Profile(self.raw_rows, design.target, self.kinds, self.used_columns, spare, likeness)
 
+    @cached_property
+    def accepted_profile(self) -> Profile | None:
+        return self.accepted.nearest(self.design.target, self.used_columns) if self.accepted else None
 
-def profile_of(fit: Regression, series: Series | None = None) -> Profile:
-    kinds = {column.name: str(column.kind) for column in fit.blocks.executor.table.columns if column.kind != "index"}
-    used = sorted({column.name for column in fit.design.roles.columns} | set(fit.sparse))
-    likeness = Likeness.of(series or Series.of(fit.design, fit.raw_sample), fit.raw_rows, fit.design.target)
-    return Profile(fit.raw_rows, fit.design.target, kinds, used, likeness)
+    @cached_property
+    def comparisons(self) -> list[tuple[str, Comparison]]:
+        """This table beside each other version of it, with what that is called."""
+        found = []
+        if self.accepted_profile:
+            found += [("accepted version", seen) for seen in self.accepted_profile.compared(self.series, self.raw_rows)]
+        if self.split:
+            training = self.split.training.stored.extended(Fit).profile
+            found += [("training data", seen) for seen in training.compared(self.series, self.raw_rows, may_grow=False)]
+        return found

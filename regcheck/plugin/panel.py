@@ -37,7 +37,7 @@ class Guarded(Search):
     """A search whose crash is its rule's alone."""
 
     def __init__(self, search: Search, value: Callable[[Attempt], Any]) -> None:
-        vars(self).update(stage=search.stage, by_column=getattr(search, "by_column", False))
+        vars(self).update(stage=search.stage, by_column=search.by_column)
         self._search, self._value = search, value
 
     def scanner(self) -> Callable[[Rows], Any] | None:
@@ -98,7 +98,7 @@ class Panel:
                 self.skipped.append(Skipped(rule.name, reason))
                 return []
             state = [scanned.state] if isinstance(rule, RowCheck) else []
-            return [replace(finding, data=plain(finding.data)) for finding in rule.judge(fit, *state)]  # type: ignore[attr-defined]
+            return [_in_table_terms(finding, fit) for finding in rule.judge(fit, *state)]  # type: ignore[attr-defined]
 
         return self._value(rule, scanned if scanned.crash else _attempt(judge)) or []
 
@@ -133,6 +133,13 @@ def _scanners(rules: Iterable[Rule], fit: Fit) -> dict[str, Attempt]:
 
 def _scan(scanners: Mapping[str, Attempt], rows: Rows) -> dict[str, Attempt]:
     return {name: scanner if scanner.crash else _attempt(scanner.state, rows) for name, scanner in scanners.items()}
+
+
+def _in_table_terms(finding: Finding, fit: Fit) -> Finding:
+    """A rule may name a formula's terms. They stay in the identity, to tell apart two terms of one column."""
+    columns = fit.design.table_columns(finding.columns) if fit.options.formula else finding.columns
+    identity = finding.identity + "".join(sorted(set(finding.columns) - set(columns)))
+    return replace(finding, columns=columns, identity=identity, data=plain(finding.data))
 
 
 def _is_ignored(rule: Rule, finding: Finding, fit: Fit) -> bool:

@@ -22,6 +22,7 @@ class Rule:
     name: ClassVar[str]
     needs: ClassVar[tuple[str, ...]] = ()  # options without which the rule is listed as skipped
     needs_spare_rows: ClassVar[bool] = False  # skip it when the fit has no residual degrees of freedom
+    needs_own_fit: ClassVar[bool] = False  # skip it for a `model=` whose fit regcheck cannot reproduce
     as_stored: ClassVar[bool] = False  # judge every used row, not the fit without the rows that stand apart
     always_searches: ClassVar[bool] = False  # also when it is off, because its faults would mislead the other rules
 
@@ -33,6 +34,8 @@ class Rule:
 
     def skip_reason(self, fit: Fit) -> str | None:
         """Why the rule cannot judge this table, if it cannot."""
+        if self.needs_own_fit and fit.model and fit.model.unlike:
+            return fit.model.unlike
         missing = [name for name in self.needs if getattr(fit.options, name) is None]
         if missing:
             return "needs " + " and ".join(f"--{name.replace('_', '-')}" for name in missing)

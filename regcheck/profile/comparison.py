@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 
@@ -17,30 +18,39 @@ from regcheck.profile.ties import REACH, Ties, correlations
 STRETCHES = 8  # that a history has at least, where it is long enough
 SHORTEST_STRETCH, NEIGHBOURS = 25, 400  # rows
 EDGE_ROWS = 40  # on each side of an edge, that show whether a change came at a stroke
+ENOUGH_CELLS, ENOUGH_ROWS = 2**16, 250  # in a history, and in each of its stretches; more only cost time
 
 
 @record
 class Comparison:
-    before: Portrait
-    ties: Ties  # before
+    whole: Portrait  # of all that came before
+    before: Portrait  # of the part of it that is nearest to the rows
+    ties: Ties
     history: History
     rows: Series
-    edges: Sequence[tuple[Portrait, Series]] = ()  # the few rows on each side of where before and the rows meet
+    edges: Sequence[tuple[Portrait, Series]] = ()  # the few rows on each side of where the two meet
+    run: tuple[Series, int, int] | None = None  # the series of which the rows are a part, their start and their stop
 
     @classmethod
-    def within(cls, series: Series, start: int, stop: int, target: int | None) -> Comparison:
+    def within(cls, series: Series, start: int, stop: int, target: str | None) -> Comparison:
         """A run of a series, against the rows on each side of it."""
-        earlier, later = series[:start], series[stop:]
-        rest, run = earlier + later, series[start:stop]
-        length = max(SHORTEST_STRETCH, min(len(run), len(rest) // STRETCHES))
-        near = max(length, min(NEIGHBOURS, len(rest) // 4))
-        ties = Ties.of(rest, Portrait.of(rest), target)
+        earlier, later, run = series[:start], series[stop:], series[start:stop]
+        size = len(earlier) + len(later)
+        length = max(SHORTEST_STRETCH, min(len(run), size // STRETCHES))
+        near = max(length, min(NEIGHBOURS, size // 4))
         sides = (earlier[-EDGE_ROWS:], run[:EDGE_ROWS]), (later[:EDGE_ROWS], run[-EDGE_ROWS:])
         edges = [(Portrait.of(outside), inside) for outside, inside in sides if len(outside) == EDGE_ROWS]
         if len(run) > 2 * near:  # the further off, the more a trend would count
             run = run[: near * bool(earlier)] + run[len(run) - near * bool(later) :]
+        whole, ties, history = _past([earlier, later], length, target)
         before = Portrait.of(earlier[-near:] + later[:near])
-        return cls(before, ties, History.of([earlier, later], length, ties), run, edges)
+        return cls(whole, before, ties, history, run, edges, (series, start, stop))
+
+    @classmethod
+    def beside(cls, others: Series, rows: Series, target: str | None) -> Comparison:
+        """Rows that have no place among the others."""
+        whole, ties, history = _past([others], max(SHORTEST_STRETCH, min(len(rows), len(others) // STRETCHES)), target)
+        return cls(whole, whole, ties, history, rows)
 
     @cached_property
     def after(self) -> Portrait:
@@ -74,7 +84,22 @@ class Comparison:
     def _scores(self) -> Floats:
         return self.ties.scores(self.rows, self.after.bands)
 
+    @cached_property
+    def smoothness(self) -> dict[int, float]:
+        """By the same columns, the correlation of each row's value with that of the row before."""
+        scores = self._scores[: len(self.ties.places)]
+        return dict(zip(self.ties.places, 1 - np.diff(scores).var(axis=1) / (2 * scores.var(axis=1)), strict=True))
+
     def _centres(self, portrait: Portrait) -> Floats:
         columns, marks, size = self.ties.columns, self.ties.marks, len(self.ties.places)
         shares = portrait.shares[columns[size:] - len(portrait.bands), marks[size:]]
         return np.append(portrait.bands[columns[:size]].mean(axis=1), shares)
+
+
+def _past(parts: Sequence[Series], length: int, target: str | None) -> tuple[Portrait, Ties, History]:
+    step = max(1, min(sum(part.cells.size for part in parts) // ENOUGH_CELLS, length // ENOUGH_ROWS))
+    parts = [part[::step] for part in parts]
+    joined = reduce(add, parts)
+    whole = Portrait.of(joined)
+    ties = Ties.of(joined, whole, joined.place(target))
+    return whole, ties, History.of(parts, length // step, ties)

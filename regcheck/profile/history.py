@@ -22,6 +22,7 @@ class History:
     rows: int  # in each stretch
     step: Floats  # a distance between two neighbours that the table seldom passes
     slip: Floats  # the same for the change in a column's mean residual on the others; 0 for a column in no tie
+    novelty: Floats  # the greatest share of levels that no other stretch has; 0 for a number column
     missing: Floats  # the greatest share
     commonest: Floats  # the greatest share
     weakest: Floats  # the least correlation with what the other columns predict
@@ -40,10 +41,17 @@ class History:
             [abs(np.diff(stretches(ties.residuals(own), rows).mean(-1))) for own in scores]
         )
         tied[1:, columns] = strengths[:, [0, strengths.shape[1] // 2]].T
-        return cls(rows, step, tied[0], missing.max(axis=1), commonest.max(axis=1), *tied[1:])
+        shares = np.concatenate([one.shares for one in each], axis=1)
+        own = (shares * (np.count_nonzero(shares, axis=1) == 1)[:, None]).sum(axis=2).max(axis=1)
+        novelty = np.append(np.zeros(len(step) - len(own)), own * (shares.shape[1] > 1))
+        return cls(rows, step, tied[0], novelty, missing.max(axis=1), commonest.max(axis=1), *tied[1:])
+
+    @property
+    def parts(self) -> list[Floats]:
+        return list(vars(self).values())[1:]
 
     def only(self, columns: Sequence[int]) -> History:
-        return History(self.rows, *(part[columns] for part in list(vars(self).values())[1:]))
+        return History(self.rows, *(part[columns] for part in self.parts))
 
 
 def _seldom_passed(parts: Sequence[Floats]) -> Floats:

@@ -25,9 +25,10 @@ class Series:
     time: Floats  # the row numbers where there is no time; a row without one comes first
 
     @classmethod
-    def of(cls, design: Design, block: Block) -> Series:
-        numbers, time = design.by_name[0], times(block)
-        order, categories = np.lexsort((block.numbers, time)), sorted(design.codings)
+    def of(cls, design: Design, block: Block, by_rows: bool = False) -> Series:
+        """`by_rows` keeps the order of the table, whatever the time."""
+        numbers, categories, time = _plain_columns(design), sorted(design.codings), times(block)
+        order = np.argsort(block.numbers) if by_rows or block.time is None else np.lexsort((block.numbers, time))
         cells = np.empty((len(numbers) + len(categories), len(order)))
         block.values[numbers].take(order, axis=1, out=cells[: len(numbers)], mode="clip")
         for into, name in zip(cells[len(numbers) :], categories, strict=True):
@@ -44,8 +45,11 @@ class Series:
         return replace(self, cells=self.cells[:, rows], numbers=self.numbers[rows], time=self.time[rows])
 
     def __add__(self, later: Series) -> Series:
-        parts = ((self.cells, later.cells), (self.numbers, later.numbers), (self.time, later.time))
-        return Series(self.names, self.numeric, *(np.concatenate(pair, axis=-1) for pair in parts))
+        cells, numbers = np.hstack([self.cells, later.cells]), np.append(self.numbers, later.numbers)
+        return replace(self, cells=cells, numbers=numbers, time=np.append(self.time, later.time))
+
+    def place(self, name: str | None) -> int | None:
+        return self.names.index(name) if name in self.names else None
 
     def only(self, columns: Sequence[int]) -> Series:
         """These columns, given in their order."""
@@ -55,6 +59,17 @@ class Series:
 
 def times(block: Block) -> Floats:
     return block.numbers.astype(float) if block.time is None else np.nan_to_num(block.time, nan=-np.inf, neginf=-np.inf)
+
+
+def _plain_columns(design: Design) -> list[int]:
+    """One design column for each of the table's numbers. A formula's squares and products would only move with it."""
+    if design.is_stored[design.by_name[0]].all():
+        return design.by_name[0]
+    plain: dict[str, int] = {}
+    for column in sorted(design.by_name[0], key=lambda column: not design.is_stored[column]):
+        if len(behind := design.table_columns([design.sources[column]])) == 1:
+            plain.setdefault(behind[0], column)
+    return sorted(plain.values(), key=design.labels.__getitem__)
 
 
 def _mark(column: str, level: str) -> int:

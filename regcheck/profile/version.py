@@ -39,7 +39,7 @@ class Likeness:
         kept = sorted(range(len(series.names)), key=lambda at: series.names[at] != target)[:MOST_COLUMNS]
         series = series.only(sorted(kept))
         whole = _hidden(Portrait.of(series))
-        ties = Ties.of(series, whole, series.names.index(target) if target in series.names else None)
+        ties = Ties.of(series, whole, series.place(target))
         lengths = sorted({max(CROWD, len(series) // count) for count in (STRETCHES, STRETCHES**2)}, reverse=True)
         histories = [History.of([series], length, ties) for length in lengths]
         histories = [replace(history, rows=round(history.rows * rows / len(series))) for history in histories]
@@ -73,11 +73,12 @@ class Profile:
     target: str | None
     kinds: Mapping[str, str]  # of every column of the table
     used: Sequence[str]  # by the model
+    spare: Sequence[str]  # of those, the constant and the redundant, which regcheck advises to drop
     likeness: Likeness | None  # None for a table too small to hide in
 
-    def compared(self, series: Series, rows: int) -> Iterator[Comparison]:
+    def compared(self, series: Series, rows: int, may_grow: bool = True) -> Iterator[Comparison]:
         """A later version, of which `series` is a sample: its old rows and its new ones, or all if it was replaced."""
-        if not self.likeness:
+        if not self.likeness or len(series) < CROWD / 2:
             return
         theirs = {(name, at < series.numeric): at for at, name in enumerate(series.names)}
         mine = [(name, at < self.likeness.numeric) for at, name in enumerate(self.likeness.names)]
@@ -89,18 +90,18 @@ class Profile:
         def against(before: Portrait, part: Series) -> Comparison:
             history = min(likeness.histories, key=lambda own: abs(np.log(own.rows / weight / len(part))))
             edges = [(likeness.edge, series[:CROWD])] if before is likeness.latest else []
-            return Comparison(before, likeness.ties, history, part, edges)
+            return Comparison(likeness.whole, before, likeness.ties, history, part, edges)
 
         old = min(len(series), round(self.rows / weight))
-        if len(series) - old >= CROWD / 2 and old >= CROWD:
+        if may_grow and len(series) - old >= (CROWD / 2 if weight == 1 else CROWD) and old >= 2 * CROWD:
             first, last = against(likeness.whole, series[:old]), against(likeness.whole, series[-old:])
             kept = min(first, last, key=lambda seen: np.mean(seen.distances.clip(max=1)))
             if np.median(kept.distances) <= SAME_ROWS:
-                target = series.names.index(self.target) if self.target in series.names else None
                 yield kept
-                yield Comparison.within(
-                    series, *((old, len(series)) if kept is first else (0, len(series) - old)), target
-                )
+                edge = old if kept is first else len(series) - old
+                blur = int(2 * np.sqrt((len(series) - old) * (1 - 1 / weight)))  # a sample places the edge only roughly
+                sure, edge = series[: edge - blur] + series[edge + blur :], edge - blur
+                yield Comparison.within(sure, *((edge, len(sure)) if kept is first else (0, edge)), self.target)
                 return
         near = max(CROWD, round(likeness.latest.rows * self.rows / likeness.whole.rows / weight))
         pairs = (likeness.whole, series), (likeness.latest, series[:near]), (likeness.latest, series[-near:])

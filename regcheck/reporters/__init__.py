@@ -36,7 +36,8 @@ def _module(name: str) -> ModuleType:
 @hookimpl
 def regcheck_reporters() -> list[Reporter]:
     visual = replace(_builtin("html"), evidence=True, prepare=lambda: _module("html").prepare())
-    return [*map(_builtin, ("text", "json", "sarif", "github", "gitlab")), visual]
+    full = Reporter("full", lambda outcome: _module("text").render(outcome, fold=False))
+    return [*map(_builtin, ("text", "json", "sarif", "github", "gitlab")), visual, full]
 
 
 @cache

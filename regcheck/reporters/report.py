@@ -21,6 +21,7 @@ FINDING_KEYS = (
     "cause",
     "fingerprint",
     "data",
+    "fix",
 )
 
 
@@ -51,7 +52,9 @@ class TableReport:
             "rows_used": self.rows_used,
             "features": self.features,
             "target": self.target,
-            "findings": [{key: getattr(finding, key) for key in FINDING_KEYS} for finding in self.findings],
+            "findings": [
+                {key: getattr(finding, key) for key in FINDING_KEYS} for finding in map(Finding.listed, self.findings)
+            ],
             "skipped": [{"rule": skip.rule, "reason": skip.reason} for skip in self.skipped],
         }
 

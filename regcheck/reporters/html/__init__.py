@@ -35,7 +35,7 @@ def render(outcome: Outcome) -> str:
 <title>regcheck: {escape(printable(subject))}</title>
 </head>
 <body style="margin: 0">
-{fragment(outcome)}
+{fragment(outcome.listed())}
 </body>
 </html>
 """
@@ -47,5 +47,5 @@ def for_notebook(outcome: Outcome) -> str:
     try:
         prepare()
     except RegcheckError:
-        return fragment(outcome, instead_of_pictures=NEEDS_EXTRA)
-    return fragment(outcome)
+        return fragment(outcome.listed(), instead_of_pictures=NEEDS_EXTRA)
+    return fragment(outcome.listed())

@@ -84,6 +84,8 @@ def _plot(figure: Figure, plot: Plot) -> tuple[list[Key], str]:
     axes.grid()
     for threshold in plot.thresholds:
         _threshold(axes, threshold, across if threshold.upright else up)
+    if plot.shaded:
+        axes.axvspan(*across.place(plot.shaded), color=_colour("warning"), alpha=0.18, linewidth=0, zorder=0)
     legend = []
     for series in shown:
         x, y = across.place(series.x), up.place(series.y)

@@ -1,0 +1,107 @@
+"""The broken batches of a series: runs of rows, and levels of a category."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from regcheck import Comparison, Floats, Integers, Series, record
+from regcheck_checks.changes._change import GROSS, Change
+from regcheck_checks.changes._diagnosis import NEARLY_ALL, diagnose
+from regcheck_checks.changes._runs import SHORTEST, STANDARD_ERRORS, stepped_runs
+
+FEWEST_ROWS = 2 * SHORTEST + 20  # with fewer, the rows outside a run make no history
+MOST_LEVELS = 3  # each costs a diagnosis
+STANDS_OUT = 2  # times as far as any other level
+INTERLEAVED = 0.1  # of the rows have another level than the row before; with fewer, the table is sorted by it
+FIRMLY_TIED = 0.8  # a correlation; a weaker tie may well not hold in some level
+
+
+@record
+class Batch:
+    seen: Comparison
+    change: Change
+    level: tuple[str, int] | None = None  # a category and the level's code, or else it is the run of `seen`
+
+    @property
+    def names(self) -> list[str]:
+        return [self.seen.rows.names[column] for column in self.change.columns]
+
+
+def broken_runs(series: Series, values: Floats, target: str | None) -> list[Batch]:
+    """`values` are the signals of the series."""
+    found = []
+    for start, stop in stepped_runs(values):
+        seen = Comparison.within(series, start, stop, target)
+        found += [Batch(seen, change) for change in diagnose(seen, searched=True) if _is_no_sorting(seen, change)]
+    return strongest(found)
+
+
+def broken_levels(series: Series, values: Floats, codes: dict[str, Integers], target: str | None) -> Iterator[Batch]:
+    """`codes` has each row's level, by category."""
+    offers = [(height, name, code) for name, own in codes.items() for height, code in _odd_levels(values, own)]
+    for _, name, code in sorted(offers, reverse=True)[:MOST_LEVELS]:
+        rest, own = series.only([at for at, other in enumerate(series.names) if other != name]), codes[name]
+        order = np.argsort(own, kind="stable")  # so that the steps of the history are those between levels
+        seen = Comparison.beside(rest[order[own[order] != code]], rest[own == code], target)
+        peers = int(np.count_nonzero(np.bincount(own[own >= 0]) >= SHORTEST / 2)) - 1
+        changes = diagnose(seen, searched=True)
+        yield from (Batch(seen, change, (name, code)) for change in changes if _is_no_effect(seen, change, peers))
+
+
+def strongest(batches: Iterable[Batch]) -> list[Batch]:
+    """One for each column, but that runs apart from each other are each their own."""
+    kept: list[Batch] = []
+    for batch in sorted(batches, key=lambda batch: (batch.change.cause == "rescaled", -batch.change.force)):
+        if not any(set(batch.names) & set(other.names) and not _are_apart(batch, other) for other in kept):
+            kept.append(batch)
+    return kept
+
+
+def _are_apart(batch: Batch, other: Batch) -> bool:
+    if not (batch.seen.run and other.seen.run):
+        return False
+    (_, start, stop), (_, other_start, other_stop) = batch.seen.run, other.seen.run
+    return max(start - other_stop, other_start - stop) >= SHORTEST
+
+
+def _is_no_sorting(seen: Comparison, change: Change) -> bool:
+    """A table that is sorted by a category has runs of one level, and levels that only one run has."""
+    column = change.columns[0]
+    if column < seen.rows.numeric or change.cause == "missing" or not seen.run:
+        return True
+    series, start, stop = seen.run
+    marks = np.delete(series.cells[column], slice(start, stop)) if change.cause == "frozen" else seen.rows.cells[column]
+    return bool(np.mean(marks[1:] != marks[:-1]) >= INTERLEAVED) and (change.cause != "frozen" or stop == len(series))
+
+
+def _odd_levels(values: Floats, codes: Integers) -> Iterator[tuple[float, int]]:
+    """Each level that some signal sets apart from all the others, and by how many standard errors."""
+    counts = np.bincount(codes[codes >= 0])
+    levels = np.flatnonzero(counts >= SHORTEST / 2)
+    if len(levels) < 2:
+        return
+    means = values @ (codes[:, None] == levels).astype(np.float32) / counts[levels]
+    largest = np.sort(means, axis=1)[:, len(levels) // 2] if len(levels) > 2 else means[:, counts[levels].argmax()]
+    heights = abs(means - largest[:, None]) * np.sqrt(counts[levels])
+    ordered, best = np.sort(heights, axis=1), levels[heights.argmax(axis=1)]
+    is_odd = (ordered[:, -1] >= np.maximum(2 * STANDARD_ERRORS, STANDS_OUT * ordered[:, -2])) & (
+        counts[best] >= SHORTEST
+    )
+    for code in set(best[is_odd & (2 * counts[best] <= 1.1 * len(codes))].tolist()):
+        yield float(ordered[is_odd & (best == code), -1].max()), code
+
+
+def _is_no_effect(seen: Comparison, change: Change, peers: int) -> bool:
+    """Levels are meant to differ, so only what no level's own nature gives counts: more so, the fewer its peers."""
+    if change.conversion:
+        return change.conversion.is_known and change.force >= (GROSS if peers > 1 else GROSS**2)
+    if change.cause in ("missing", "frozen"):
+        return (
+            peers > 1
+            and change.now >= NEARLY_ALL
+            and change.force >= GROSS**2
+            and change.columns[0] < seen.rows.numeric
+        )
+    return change.force >= GROSS and (
+        change.cause == "swapped" or (change.cause == "misaligned" and change.usual >= FIRMLY_TIED)
+    )

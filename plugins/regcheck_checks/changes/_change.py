@@ -1,0 +1,30 @@
+"""A change in how columns are recorded, and the yardsticks that every test of one uses."""
+
+import numpy as np
+
+from regcheck import Comparison, Floats, record
+from regcheck_checks.changes._conversions import Conversion
+
+BY_CHANCE = 2.5  # times √(1/n + 1/m): a distance that sampling alone seldom passes
+GROSS = 3  # a force that no season reaches
+
+
+@record
+class Change:
+    cause: str
+    columns: tuple[int, ...]  # of the series
+    force: float  # how many times it passes what would count
+    now: float = np.nan  # a share of the cells, or a correlation
+    usual: float = np.nan
+    conversion: Conversion | None = None
+    is_copy: bool = False  # the first column holds the second's values, and its own are lost
+
+
+def by_chance(seen: Comparison) -> float:
+    return float(BY_CHANCE * np.sqrt(1 / seen.before.rows + 1 / seen.after.rows))
+
+
+def noise(seen: Comparison) -> Floats:
+    """By column, a distance that the table seldom passes by itself. Shares of levels vary half as much as bands."""
+    is_number = np.arange(len(seen.distances)) < seen.rows.numeric
+    return np.maximum(by_chance(seen) / np.where(is_number, 1, 2), seen.history.step)

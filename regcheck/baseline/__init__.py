@@ -1,0 +1,1 @@
+"""What a team has accepted: some findings, and a profile of each table."""
