@@ -25,6 +25,28 @@ class Estimate:
 
 
 @record
+class Sizes:
+    """A histogram of absolute residuals, fine enough near the last median to give the next one."""
+
+    counts: Integers
+    sums: Floats
+
+    @classmethod
+    def of(cls, size: Floats, median: float) -> Sizes:
+        position = np.arcsinh(np.log(size / median) / FINEST).clip(-REACH, REACH) / REACH
+        bins = ((position + 1) * (BINS - 1) / 2).astype(np.intp)
+        return cls(np.bincount(bins, minlength=BINS), np.bincount(bins, size, BINS).astype(float))
+
+    def __add__(self, other: Sizes) -> Sizes:
+        return Sizes(self.counts + other.counts, self.sums + other.sums)
+
+    def median(self) -> float:
+        below = np.cumsum(self.counts)
+        middle = np.searchsorted(below, [(below[-1] + 1) // 2, below[-1] // 2 + 1])
+        return float(np.mean(self.sums[middle] / self.counts[middle]))
+
+
+@record
 class Step:
     """Sums for one step. Only the rows that lose weight add to `lost`, so a step costs a fraction of a fit."""
 
@@ -33,8 +55,7 @@ class Step:
     far: Floats  # Σ sign · row, beyond it
     band: Floats  # Σ sign · row, near the median
     band_rows: int
-    counts: Integers
-    sums: Floats
+    sizes: Sizes
 
     @classmethod
     def of(
@@ -50,21 +71,12 @@ class Step:
         basis = basis_of(np.flatnonzero(is_far))
         far = basis @ np.sign(residual[is_far])
         basis *= np.sqrt(1 - estimate.damping * cut / size[is_far])
-        logs = np.log(size / estimate.median)
-        in_band = abs(logs) < BAND
+        in_band = abs(np.log(size / estimate.median)) < BAND
         near, band = sum_of(np.where(is_far, 0, residual)), sum_of(np.sign(residual) * in_band)
-        position = np.arcsinh(logs / FINEST).clip(-REACH, REACH) / REACH
-        bins = ((position + 1) * (BINS - 1) / 2).astype(np.intp)
-        counts, sums = np.bincount(bins, minlength=BINS), np.bincount(bins, size, BINS).astype(float)
-        return cls(basis @ basis.T, near, far, band, int(in_band.sum()), counts, sums)
+        return cls(basis @ basis.T, near, far, band, int(in_band.sum()), Sizes.of(size, estimate.median))
 
     def __add__(self, other: Step) -> Step:
         return Step(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
-
-    def median(self) -> float:
-        below = np.cumsum(self.counts)
-        middle = np.searchsorted(below, [(below[-1] + 1) // 2, below[-1] // 2 + 1])
-        return float(np.mean(self.sums[middle] / self.counts[middle]))
 
 
 def iterate(
@@ -78,7 +90,7 @@ def iterate(
     products = products + 1e-12 * np.diag(products).mean() * np.eye(len(products))  # a sample may lack a level
     for _ in range(MOST_STEPS):
         step = measure(estimate)
-        median = step.median()
+        median = step.sizes.median()
         if not median > floor:
             return Estimate(estimate.change, floor)
         by_near, by_far = np.linalg.solve(products - step.lost, np.array([step.near, CUT * step.far]).T).T

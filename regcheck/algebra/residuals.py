@@ -8,6 +8,7 @@ import numpy as np
 
 from regcheck.algebra import Floats, Integers
 from regcheck.algebra.distributions import chi_squared_tail, f_tail
+from regcheck.algebra.effects import level_sums
 from regcheck.algebra.solution import Solution
 from regcheck.core.classes import record
 
@@ -46,7 +47,7 @@ class ResidualSums:
         if codes is None:
             by_level = weighted[1:3].sum(axis=1, keepdims=True)[:, :levels]
         else:
-            by_level = np.array([np.bincount(codes, power, levels) for power in weighted[1:3]])
+            by_level = level_sums(weighted[1:3], codes, levels)
         steps = np.diff(residual)
         return cls(
             features.dot(weighted.T), series.dot(series.T), by_level, float(steps @ steps), residual[0], residual[-1]
@@ -80,10 +81,10 @@ class ResidualSums:
         """Ramsey's, with powers 2 and 3. The effect is the share of the residual variance that they explain."""
         powers = self.products[1:3, 1:3]
         spanned = solution.whitener @ self.with_features[:, 1:3]
-        level_count = solution.scaling.level_weight / solution.weight * solution.count
-        within = self.by_level / np.sqrt(np.where(level_count > 0, level_count, 1))
+        effects = solution.scaling.effects
+        means = (effects.solve(self.by_level) * solution.weight if effects else self.by_level) / solution.count
         lengths = np.sqrt(np.diag(powers))
-        new = (powers - spanned.T @ spanned / solution.count - within @ within.T) / np.outer(lengths, lengths)
+        new = (powers - spanned.T @ spanned / solution.count - means @ self.by_level.T) / np.outer(lengths, lengths)
         if not np.isfinite(new).all() or not self.products[3, 3] > 0:
             return Test()
         values, vectors = np.linalg.eigh(new)

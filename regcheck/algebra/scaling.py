@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from regcheck.algebra import Floats, Integers, Mask
+from regcheck.algebra import EPSILON, Floats, Integers, Mask
+from regcheck.algebra.effects import Effects
 from regcheck.algebra.summary import Summary
 from regcheck.core.classes import record
 
 CONSTANT_WITHIN = 2  # steps of the float type; 0.1 + 0.2 and 0.3 are one value
+SOLVING_STEPS = 10  # of rounding, for each unit of the absorbed levels' inflation, that solving for them may leave
 
 
 @record
@@ -19,7 +21,10 @@ class Scaling:
     noise: Floats  # the rounding of each column's float type, in units of its scale
     correlation: Floats  # mean cross-products of the standardised columns, the absorbed levels taken out
     level_weight: Floats  # of each absorbed level; an intercept is one level, and without it there is none
-    level_means: Floats | None  # columns × absorbed levels, standardised
+    level_means: Floats | None  # columns × absorbed levels, standardised; of several categories, fitted together
+    sums: Floats | None  # of the standardised columns, weighted, in each absorbed level
+    between: Floats | None  # what the absorbed levels take of the correlation
+    effects: Effects | None
 
     @classmethod
     def of(cls, summary: Summary, epsilon: Floats, intercept: bool) -> Scaling:
@@ -34,29 +39,34 @@ class Scaling:
         scale = np.sqrt(np.where(varies, np.diag(moments), 1))
         shrink = varies / scale
         correlation = moments * np.outer(shrink, shrink)
-        level_weight, level_means = np.array([summary.weight] if intercept else []), None
-        if summary.levels:
-            level_weight = summary.levels.weight
-            level_means = summary.levels.sums * shrink[:, None] / np.where(level_weight > 0, level_weight, 1)
-            between = level_means * np.sqrt(level_weight / summary.weight)
-            correlation -= between @ between.T
         centre = summary.centre * intercept
         noise = epsilon * np.hypot(1, summary.mean * intercept * shrink)
+        level_weight = np.array([summary.weight] if intercept else [])
+        level_means = sums = between = effects = None
+        if summary.levels:
+            effects, sums = summary.levels.effects, summary.levels.sums * shrink[:, None]
+            level_weight, level_means = effects.weight, effects.solve(sums)
+            between = level_means @ sums.T / summary.weight
+            correlation -= (between := (between + between.T) / 2)
+            noise = noise + SOLVING_STEPS * EPSILON * effects.inflation.sum()
         scale = np.where(varies, scale * summary.unit, 1)
-        return cls(centre, scale, varies, noise, correlation, level_weight, level_means)
+        return cls(centre, scale, varies, noise, correlation, level_weight, level_means, sums, between, effects)
+
+    @property
+    def constants(self) -> int:
+        """The rank of the intercept, or of the absorbed levels."""
+        return self.effects.rank if self.effects else len(self.level_weight)
 
     @property
     def total_correlation(self) -> Floats:
         """With the differences between absorbed levels put back."""
-        if self.level_means is None:
-            return self.correlation
-        between = self.level_means * np.sqrt(self.level_weight / self.level_weight.sum())
-        return np.asarray(self.correlation + between @ between.T)
+        return self.correlation if self.between is None else self.correlation + self.between
 
     def standardise(self, values: Floats, codes: Integers | None = None) -> Floats:
         standard = values - self.centre[:, None]
         standard *= (self.varies / self.scale)[:, None]
         if self.level_means is not None and codes is not None:
             for column, means in zip(standard, self.level_means, strict=True):
-                column -= means.take(codes, mode="clip")  # quicker than checking the bounds
+                for own in codes:
+                    column -= means.take(own, mode="clip")  # quicker than checking the bounds
         return standard

@@ -28,7 +28,7 @@ class Predictor:
 
     def __call__(self, values: Floats, codes: Integers | None) -> Floats:
         linear = self.coefficients.dot(values[: len(self.coefficients)]) + self.constant
-        return np.asarray(linear if codes is None else linear + self.levels[codes])
+        return np.asarray(linear if codes is None else linear + self.levels[codes].sum(axis=0))
 
     def halfway_to(self, other: Predictor) -> Predictor:
         return Predictor(*((a + b) / 2 for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
@@ -62,7 +62,7 @@ class Solution:
         vectors[varies] = right.T
         arithmetic = max(summary.count, features) * EPSILON * spectrum.max(initial=1)
         kept = spectrum > np.maximum(max(arithmetic, floor), scaling.noise[:features] @ abs(vectors))
-        kept[summary.count - np.count_nonzero(scaling.level_weight) :] = False
+        kept[max(0, summary.count - scaling.constants) :] = False
         along = left[:, kept].T @ factor[:, features:]
         leftover = factor[:, features:] - left[:, kept] @ along
         return cls(summary.count, summary.weight, scaling, spectrum, spectrum[kept], vectors[:, kept], along, leftover)
@@ -103,7 +103,7 @@ class Solution:
     @cached_property
     def rank(self) -> int:
         """Of the whole design, with its intercept or absorbed levels."""
-        return len(self.singular) + int(np.count_nonzero(self.scaling.level_weight))
+        return len(self.singular) + self.scaling.constants
 
     @property
     def residual_df(self) -> int:
@@ -171,6 +171,18 @@ class Solution:
     def dispersion(self) -> float:
         """σ² in the target's units, for a row of weight 1. Under a family, Pearson's χ² for each degree of freedom."""
         return float(self.noise_variance * self.weight / self.count * np.float64(self.target_scale) ** 2)
+
+    @property
+    def centre_error(self) -> float:
+        """The standard error of the fit at the centre, in the target's units. A family's dispersion counts as 1."""
+        if self.likelihood:
+            return 1 / math.sqrt(self.weight)
+        return math.sqrt(self.noise_variance / self.count) * self.target_scale
+
+    @property
+    def standard_errors(self) -> Floats:
+        """The usual ones of the coefficients, in the table's units."""
+        return np.asarray(self.centre_error / self.scaling.scale[: self.features] * np.sqrt(self.vif))
 
     @cached_property
     def rounding(self) -> float:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from regcheck.algebra import Floats, Integers
+from regcheck.algebra.effects import Effects, level_sums
 from regcheck.core.classes import record
 
 SAFE_EXPONENT = 300  # squares of numbers within 2^±300 can be summed without overflow or underflow
@@ -14,9 +15,9 @@ SAFE_EXPONENT = 300  # squares of numbers within 2^±300 can be summed without o
 
 @record
 class Levels:
-    """Sums within the levels of an absorbed category, which stand in for its dummy columns."""
+    """Sums within the levels of the absorbed categories, which stand in for their dummy columns."""
 
-    weight: Floats
+    effects: Effects
     sums: Floats  # columns × levels, of deviations from the summary's mean
 
 
@@ -32,8 +33,10 @@ class Summary:
     levels: Levels | None = None
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats | None = None, codes: Integers | None = None, size: int = 0) -> Summary:
-        """Summarise at least one row. `codes` places each row in one of `size` absorbed levels."""
+    def of(
+        cls, values: Floats, weights: Floats | None = None, codes: Integers | None = None, sizes: tuple[int, ...] = ()
+    ) -> Summary:
+        """Summarise at least one row. `codes` places each row in a level of each absorbed category."""
         low, high = values.min(axis=1), values.max(axis=1)
         unit = _unit(low, high)
         if (unit != 1).any():
@@ -43,9 +46,8 @@ class Summary:
         centred = values - mean[:, None]
         levels = None
         if codes is not None:
-            levels = Levels(np.bincount(codes, weights, size).astype(float), np.empty((len(values), size)))
-            for sums, column in zip(levels.sums, centred, strict=True):
-                sums[:] = np.bincount(codes, column if weights is None else column * weights, size)
+            sums = level_sums(centred if weights is None else centred * weights, codes, sum(sizes))
+            levels = Levels(Effects.of(codes, weights, sizes), sums)
         if weights is not None:
             centred *= np.sqrt(weights)
         return cls(values.shape[1], weight, low, high, unit, mean, centred.dot(centred.T), levels)
@@ -63,10 +65,12 @@ class Summary:
         scatter += b.scatter
         levels = None
         if a.levels and b.levels:
-            sums = np.column_stack([a.mean - mean, b.mean - mean]) @ np.array([a.levels.weight, b.levels.weight])
+            sums = np.column_stack([a.mean - mean, b.mean - mean]) @ np.array(
+                [s.effects.weight for s in (a.levels, b.levels)]
+            )
             sums += a.levels.sums
             sums += b.levels.sums
-            levels = Levels(a.levels.weight + b.levels.weight, sums)
+            levels = Levels(a.levels.effects + b.levels.effects, sums)
         return Summary(a.count + b.count, weight, low, high, unit, mean, scatter, levels)
 
     @property
@@ -83,7 +87,7 @@ class Summary:
         if np.array_equal(unit, self.unit):
             return self
         ratio = np.where((self.low == 0) & (self.high == 0), 0, self.unit) / unit
-        levels = self.levels and Levels(self.levels.weight, self.levels.sums * ratio[:, None])
+        levels = self.levels and Levels(self.levels.effects, self.levels.sums * ratio[:, None])
         scatter = self.scatter * np.outer(ratio, ratio)
         return replace(self, unit=unit, mean=self.mean * ratio, scatter=scatter, levels=levels)
 

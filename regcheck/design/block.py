@@ -18,7 +18,7 @@ class Block:
     numbers: Integers  # data rows of the table, from 1
     values: Floats  # the features, the target, the predictions; one column of the design in each row
     weights: Floats | None = None
-    codes: Integers | None = None  # of the absorbed category
+    codes: Integers | None = None  # one row for each of `design.effects`, its levels numbered on from the last one's
     levels: Integers | None = None  # one row for each of `design.categories`; below zero where it is missing
     time: Floats | None = None
     offset: Floats | None = None  # of a family's linear predictor

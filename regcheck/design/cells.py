@@ -90,7 +90,7 @@ class Cells:
         design = self.design
         at: Integers | slice = slice(None) if chosen.all() else np.flatnonzero(chosen)
         rows, weights = self.rows[at], None if self.weights is None else self.weights[at]
-        absorbed = self.codes[design.absorbed][at] if design.absorbed else None
+        absorbed = design.numbered([self.codes[name][at] for name in design.effects]) if design.effects else None
         levels = np.array([codes[at] for codes in self.codes.values()], np.int32) if self.codes else None
         time = None if self.time is None else self.time[at]
         offset = self._loose[design.roles.offset][at] if design.roles.offset else None

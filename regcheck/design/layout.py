@@ -18,22 +18,23 @@ from regcheck.design.terms import Contrasts, Factor, Piece, Term, labels_of, par
 from regcheck.readers.table import Kind
 
 MOST_DESIGN_COLUMNS = 10_000
-MOST_CODED_LEVELS = 200  # past this, the largest category is absorbed
+MOST_CODED_LEVELS = 200  # in a category, or in all of those of a large table
+FAIR = 0.2  # of the largest spread
 
 
 class Design:
     """A source is a column of the table that is used as stored, or else a term of the formula, such as `log(area)`."""
 
-    def __init__(self, roles: Roles, codings: Mapping[str, Coding]) -> None:
+    def __init__(self, roles: Roles, codings: Mapping[str, Coding], effects: tuple[str, ...] = ()) -> None:
         self.roles = roles
         self.codings = {c.name: codings[c.name] for c in roles.features if c.name in roles.categorical}
         self.categories = dict(self.codings)  # and the group, which need be no feature
         if roles.group:
             self.categories[roles.group.name] = codings[roles.group.name]
-        terms = [*roles.terms, *((factor,) for factor in roles.effects)]
-        alone = sorted(factor.name for factor, *others in terms if factor.is_category and not others)
-        largest = max(alone, key=lambda name: len(codings[name].levels), default=None)
-        self.absorbed = largest if largest and len(codings[largest].levels) > MOST_CODED_LEVELS else None
+        terms = roles.terms
+        self.effects = effects  # the absorbed categories
+        self.absorbed = effects[0] if effects else None  # the largest of them
+        self._sizes = tuple(len(codings[name].levels) for name in effects)
         self.intercept = roles.intercept or self.absorbed is not None  # absorbed levels span the constant
         self.terms: list[Term] = []
         self.labels: list[str] = []  # of every column of a block
@@ -42,12 +43,17 @@ class Design:
         self._read = {column.name: column for column in roles.columns}
         self._as_numbers = {factor.name for factor, *others in terms if not (factor.is_category or others)}
         self._epsilon: list[float] = []
-        contrasts = Contrasts(self.intercept, filter(None, [self.absorbed]))
+        contrasts = Contrasts(self.intercept, effects)
         coded = [(factors, pieces) for factors in terms if (pieces := contrasts.pieces(factors))]
         if (size := sum(self._size(piece) for _, pieces in coded for piece in pieces)) > MOST_DESIGN_COLUMNS:
             raise RegcheckError(
                 f"the design has {size:,} columns, and the limit is {MOST_DESIGN_COLUMNS:,}; "
                 "choose fewer with --features or --exclude"
+            )
+        if (size := sum(self._sizes[1:])) > MOST_DESIGN_COLUMNS:
+            raise RegcheckError(
+                f"besides {self.absorbed}, the absorbed categories have {size:,} levels, "
+                f"and the limit is {MOST_DESIGN_COLUMNS:,}; leave out {effects[1]}"
             )
         for factors, pieces in coded:
             self._add_term(factors, pieces)
@@ -74,7 +80,7 @@ class Design:
         if len(factors) > 1 or first.degree:
             self.terms.append(Term(name, name, self._add(name, labels, epsilon), factors, pieces=pieces))
         elif first.is_category:
-            source = name if first.name in self._as_numbers else first.name
+            source = f"C({first.name})" if first.name in self._as_numbers else first.name
             self.terms.append(Term(name, source, self._add(source, labels, epsilon), factors, self.codings[first.name]))
         else:
             span = self._add(name, labels, epsilon)
@@ -92,7 +98,7 @@ class Design:
     @property
     def width(self) -> int:
         """Columns of the design matrix, with the intercept, as if every category were coded."""
-        return self.features + (len(self.codings[self.absorbed].levels) if self.absorbed else self.intercept)
+        return self.features + self.intercept + sum(self._sizes) - len(self._sizes)
 
     @cached_property
     def is_dummy(self) -> Mask:
@@ -129,8 +135,18 @@ class Design:
 
     def summary(self, block: Block) -> Summary:
         """Of at least one row."""
-        levels = len(self.codings[self.absorbed].levels) if self.absorbed else 0
-        return Summary.of(block.values, block.weights, block.codes, levels)
+        return Summary.of(block.values, block.weights, block.codes, self._sizes)
+
+    def numbered(self, levels: Sequence[Integers]) -> Integers:
+        """`Block.codes`, from the levels of each absorbed category."""
+        codes = np.array(levels, np.intp)
+        codes += np.where(codes < 0, 0, (np.cumsum(self._sizes) - self._sizes)[:, None])
+        return codes
+
+    def effects_behind(self, values: Floats) -> list[str]:
+        """The absorbed categories that hold a fair share of the spread in a value for each level."""
+        spreads = np.array([part.std() for part in np.split(values, np.cumsum(self._sizes)[:-1])])
+        return [name for name, spread in zip(self.effects, spreads, strict=True) if spread >= FAIR * spreads.max()]
 
     def levels(self, block: Block, category: str) -> Integers:
         assert block.levels is not None

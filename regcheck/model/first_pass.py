@@ -12,6 +12,7 @@ import numpy as np
 from regcheck.algebra.summary import Summary
 from regcheck.core.errors import RegcheckError
 from regcheck.core.options import Options
+from regcheck.design.absorption import absorptions
 from regcheck.design.block import Block
 from regcheck.design.cells import Cells
 from regcheck.design.census import Census
@@ -26,25 +27,24 @@ from regcheck.model.survey import NO_ROWS, find_levels, find_polynomials
 from regcheck.profile.bulk import Margins
 from regcheck.readers.table import Batch
 
+TANGLED = 5  # the mean inflation of a category's levels, which is at most 2 in unrelated categories
 EXTREME_WEIGHT = 1e90  # times the square of a large value, it would overflow
 
 
-def fit_table(executor: Executor, options: Options, block_rows: int | None = None) -> Regression:
-    roles, codings = find_levels(executor, assign_roles(executor.table.columns, options))
-    return fit_design(executor, options, find_polynomials(executor, roles), codings, block_rows)
+def fit_table(executor: Executor, options: Options, block_rows: int | None = None, precise: bool = False) -> Regression:
+    """The pass is repeated when it shows a feature mostly missing, a level without a used row, or related categories.
 
-
-def fit_design(
-    executor: Executor, options: Options, roles: Roles, codings: Mapping[str, Coding], block_rows: int | None = None
-) -> Regression:
-    """The pass is repeated when it shows a feature to be mostly missing, or a level to have no used row."""
+    `precise` is for figures: every one to full precision, and no category absorbed for speed alone.
+    """
+    roles, codings, table_rows = find_levels(executor, assign_roles(executor.table.columns, options))
+    roles = find_polynomials(executor, roles)
+    needs_dummies = precise or options.ridge is not None or options.predictions is not None
     sparse: dict[str, Census] = {}
+    tangled: set[tuple[str, ...]] = set()
     while True:
         _require_features(roles, sparse)
-        design = Design(roles, codings)
-        if design.absorbed and (options.ridge is not None or options.huber):
-            limit = f"--ridge and --huber take categories of up to {MOST_CODED_LEVELS} levels"
-            raise RegcheckError(f"{limit}, and {design.absorbed} has more")
+        choices = absorptions(roles, codings, 0 if needs_dummies else table_rows)
+        design = Design(roles, codings, next(choice for choice in choices if choice not in tangled))
         size = block_rows or block_size(design)
         state = executor.reduce(design.names, partial(_first_pass, design), size)
         if state is None:
@@ -60,9 +60,11 @@ def fit_design(
         elif not 1 / EXTREME_WEIGHT < summary.weight / summary.count < EXTREME_WEIGHT:
             raise RegcheckError(f"the weights in {options.weights} are too extreme to add up; scale them to about 1")
         elif not all(tally.counts.all() for tally in census.tallies.values()):
-            codings = dict(codings) | {
+            codings = codings | {
                 name: Coding(tuple(compress(codings[name].levels, t.counts))) for name, t in census.tallies.items()
             }
+        elif design.effects != choices[-1] and _is_tangled(summary):
+            tangled.add(design.effects)
         else:
             blocks = Blocks(executor, design, size)
             rows = used.drawn(design, blocks.reduce)
@@ -76,7 +78,18 @@ def fit_design(
                 blocks, whole=whole, whole_incomplete=others if others and len(others) == incomplete.count else None
             )
             options = replace(options, target=design.target)  # which a formula may have named
-            return Regression(options, blocks, summary, sample, raw, census, sparse, incomplete=margins)
+            return Regression(
+                options, blocks, summary, sample, raw, census, sparse, incomplete=margins, precise=precise
+            )
+
+
+def _is_tangled(summary: Summary) -> bool:
+    """Whether absorbed categories depend on each other: exactly, or nearly where one is small enough to code."""
+    assert summary.levels
+    effects = summary.levels.effects
+    spans = (slice(span.start - effects.sizes[0], span.stop - effects.sizes[0]) for span in effects.spans[1:])
+    is_near = any(effects.inflation[span].mean() > TANGLED for span in spans)
+    return effects.is_confounded or (is_near and min(effects.sizes) <= MOST_CODED_LEVELS)
 
 
 def _in_proportion(*samples: tuple[Block, int]) -> Block:

@@ -21,6 +21,7 @@ def with_fit(
     use: Callable[[Regression], Result],
     progress: Progress | None = None,
     block_rows: int | None = None,
+    precise: bool = False,
 ) -> Result:
     with np.errstate(all="ignore"), executor_for(source, options, progress) as executor:
-        return settled(lambda: use(fit_table(executor, options, block_rows)))
+        return settled(lambda: use(fit_table(executor, options, block_rows, precise)))

@@ -206,14 +206,19 @@ class Regression:
         """One more pass over the rows. For a cluster, the functions and their states must pickle."""
         if self.blocks.whole is not None and not on_incomplete:
             return function(self._whole_rows)
-        return self.blocks.reduce(partial(_on_rows, self.design, self.solution, function), on_incomplete)
+        return self.blocks.reduce(self._on_rows(function), on_incomplete)
 
     def scan_raw(self, function: Callable[[Block], Any]) -> Any:
         """One more pass, over the used and the incomplete rows, those set aside too. Blocks come in no order."""
         return function(self.raw_sample) if self.raw_sample_is_whole else self.stored.blocks.reduce_raw(function)
 
     def stream(self, function: Callable[[Rows], Any]) -> Iterator[Any]:
-        return self.blocks.stream(partial(_on_rows, self.design, self.solution, function))
+        return self.blocks.stream(self._on_rows(function))
+
+    def _on_rows(self, function: Callable[[Rows], Any]) -> Callable[[Block], Any]:
+        if effects := self.solution.scaling.effects:
+            _ = effects.diagonal  # once and on all cores, not in each task
+        return partial(_on_rows, self.design, self.solution, function)
 
     def reduce_while_solving(
         self, function: Callable[[Block], Any], on_incomplete: Callable[[Block], Any] | None = None

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from regcheck.algebra import EPSILON, Floats, Integers
 from regcheck.algebra.residuals import ResidualSums
+from regcheck.algebra.sandwich import Clustered, Robust
 from regcheck.algebra.solution import Solution
 from regcheck.core.classes import lazy
 from regcheck.design.block import Block, Top
@@ -98,7 +99,8 @@ class Rows:
     def hat(self) -> Floats:
         """w·xᵀ(XᵀWX)⁺x. For rows outside the fit, the variance of their prediction in units of σ²."""
         solution, codes = self.solution, self.block.codes
-        base = self.design.intercept if codes is None else solution.weight / solution.scaling.level_weight[codes]
+        effects = solution.scaling.effects
+        base = solution.weight * effects.variance(codes) if effects and codes is not None else self.design.intercept
         return np.asarray((self.distance + base) * self.weights / solution.count)
 
     @lazy
@@ -183,9 +185,32 @@ class Rows:
         )
 
     @lazy
+    def reach(self) -> Floats:
+        """How far a unit of each row's weighted residual moves each coefficient, and last the intercept."""
+        solution, features = self.solution, self.design.features
+        scale, centre = solution.scaling.scale[:features], solution.scaling.centre[:features]
+        moved = np.vstack([self.partial / scale[:, None], 1 - (centre / scale) @ self.partial])
+        return np.asarray(moved * (np.sqrt(self.weights) / solution.count))
+
+    @lazy
+    def robust(self) -> Robust:
+        return Robust.of(self.reach, self._weighted_residual, self.leverage)
+
+    @lazy
+    def clustered(self) -> Clustered | None:
+        if not (group := self.design.roles.group):
+            return None
+        groups = len(self.design.categories[group.name].levels)
+        return Clustered.of(self.reach * self._weighted_residual, self.levels(group.name), groups)
+
+    @lazy
+    def _weighted_residual(self) -> Floats:
+        return np.asarray(self.standard_residual * np.sqrt(self.weights) * self.solution.target_scale)
+
+    @lazy
     def residual_sums(self) -> ResidualSums:
         fitted = self.standard_fitted
         if (means := self.solution.scaling.level_means) is not None:
-            fitted = fitted + means[self.design.target_at, self.block.codes]
+            fitted = fitted + means[self.design.target_at, self.block.codes].sum(axis=0)
         features = self.standard[: self.design.features]
         return ResidualSums.of(self.solution, features, fitted, self.scaled_residual, self.weights, self.block.codes)

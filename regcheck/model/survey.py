@@ -24,8 +24,8 @@ SHOWN_TEXTS = 5  # of a target that has more than two
 NO_ROWS = "the table has no rows of data"
 
 
-def find_levels(executor: Executor, roles: Roles) -> tuple[Roles, dict[str, Coding]]:
-    """Read the categories, and leave out text that names rows instead of grouping them."""
+def find_levels(executor: Executor, roles: Roles) -> tuple[Roles, dict[str, Coding], int]:
+    """Read the categories, and leave out text that names rows instead of grouping them. Also count the rows."""
     limits = {
         name: MOST_NAMED_LEVELS if name in roles.named else MOST_CODED_LEVELS for name in sorted(roles.categorical)
     }
@@ -34,7 +34,7 @@ def find_levels(executor: Executor, roles: Roles) -> tuple[Roles, dict[str, Codi
     if roles.target and roles.has_text_target:
         limits[roles.target.name] = SHOWN_TEXTS
     if not limits:
-        return roles, {}
+        return roles, {}, 0
     rows, distinct = _reduce(executor, roles, list(limits), partial(survey, limits))
     codings, features, unused = {}, [], [*roles.unused]
     remedy = "Exclude it, or name it in --categorical to use it."
@@ -57,7 +57,7 @@ def find_levels(executor: Executor, roles: Roles) -> tuple[Roles, dict[str, Codi
         codings[roles.group.name] = coding
     if roles.target and roles.has_text_target:
         codings[roles.target.name] = _two_texts(roles.target, distinct[roles.target.name].coding())
-    return replace(roles, features=features, unused=unused), codings
+    return replace(roles, features=features, unused=unused), codings, rows
 
 
 def _two_texts(target: Column, coding: Coding | None) -> Coding:

@@ -51,6 +51,7 @@ def _overall(figures: Figures) -> Iterator[list[str]]:
 
 def _terms(figures: Figures) -> list[list[str]]:
     columns = {"Coefficient": figures.get("coefficients"), "Standard error": figures.get("standard_errors")}
+    columns |= {kind.title(): figures.get(f"{kind}_standard_errors") for kind in ("robust", "clustered")}
     columns |= {fit.title(): (figures.get(fit) or {}).get("coefficients") for fit in ("ridge", "huber")}
     shown = {heading: values for heading, values in columns.items() if values}
     terms = dict.fromkeys(term for values in shown.values() for term in values)

@@ -13,6 +13,8 @@ from regcheck.algebra import Floats
 from regcheck.algebra.inflation import log_gvif
 from regcheck.algebra.residuals import ResidualSums
 from regcheck.algebra.ridge import Ridge
+from regcheck.algebra.sandwich import Clustered, Robust
+from regcheck.algebra.solution import Solution
 from regcheck.core.finding import plain
 from regcheck.core.options import Options
 from regcheck.executors import Progress
@@ -43,6 +45,8 @@ class Stats:
     dispersion: float | None = None
     coefficients: ByName | None = None
     standard_errors: ByName | None = None
+    robust_standard_errors: ByName | None = None
+    clustered_standard_errors: ByName | None = None
     vif: ByName
     redundant_columns: list[str]
     condition_number: float | None
@@ -64,11 +68,10 @@ class Stats:
 def table_stats(
     source: Any, options: Options, *, per_row: BinaryIO | None = None, progress: Progress | None = None
 ) -> Stats:
-    return with_fit(source, options, partial(_stats, per_row), progress)
+    return with_fit(source, options, partial(_stats, per_row), progress, precise=True)
 
 
 def _stats(per_row: BinaryIO | None, fit: Regression) -> Stats:
-    fit = replace(fit, precise=True)
     figures = {
         "rows": fit.rows,
         "rows_used": fit.summary.count,
@@ -86,7 +89,7 @@ def _stats(per_row: BinaryIO | None, fit: Regression) -> Stats:
 
 
 def _family(fit: Regression) -> dict[str, Any]:
-    solution, coefficients = fit.solution, Coefficients(fit)
+    solution, coefficients = fit.solution, Coefficients(fit.design, fit.solution)
     assert solution.likelihood
     figures = {
         "deviance": solution.likelihood.deviance,
@@ -95,17 +98,19 @@ def _family(fit: Regression) -> dict[str, Any]:
         "coefficients": coefficients.of(solution.slopes),
         "standard_errors": coefficients.standard_errors(),
     }
+    if solution.residual_df:
+        figures |= _sandwich_errors(coefficients, solution, *fit.scan(_sandwiches))
     if (penalty := fit.penalty) is not None:
         steps = replace(fit.reweighting(fit.design.intercept), penalty=penalty)
         last = replace(steps, shrink=lambda step: Ridge(step).slopes(penalty)).solve()
         ridge = Ridge(last)
-        shrunk = Coefficients(fit, last).of(ridge.slopes(penalty), all_identified=penalty > 0)
+        shrunk = Coefficients(fit.design, last).of(ridge.slopes(penalty), all_identified=penalty > 0)
         figures["ridge"] = {"lambda": penalty, "trace": ridge.trace(penalty), "coefficients": shrunk}
     return figures
 
 
 def _regression(fit: Regression) -> dict[str, Any]:
-    solution, coefficients = fit.solution, Coefficients(fit)
+    solution, coefficients = fit.solution, Coefficients(fit.design, fit.solution)
     variance = solution.noise_variance * solution.weight / solution.count
     figures: dict[str, Any] = {
         "r2": fit.r2,
@@ -115,7 +120,8 @@ def _regression(fit: Regression) -> dict[str, Any]:
         "standard_errors": coefficients.standard_errors(),
     }
     if solution.residual_df:
-        press, sums = fit.scan(_press_and_sums)
+        press, sums, sandwiches = fit.scan(_residual_sums)
+        figures |= _sandwich_errors(coefficients, solution, *sandwiches)
         figures["press"] = press * solution.weight / solution.count * np.float64(solution.target_scale) ** 2
         if not solution.is_exact:
             figures["breusch_pagan_p"], figures["reset_p"] = sums.breusch_pagan(solution).p, sums.reset(solution).p
@@ -125,12 +131,26 @@ def _regression(fit: Regression) -> dict[str, Any]:
         figures["ridge"] = {"lambda": penalty, "trace": fit.ridge.trace(penalty), "coefficients": shrunk}
     if fit.options.huber:
         huber = huber_fit(fit)
-        figures["huber"] = {"coefficients": coefficients.of(huber.slopes, huber.level), "scale": huber.scale}
+        robust = Coefficients(fit.design, huber.solution).of(huber.slopes, huber.level)
+        figures["huber"] = {"coefficients": robust, "scale": huber.scale}
     return figures
 
 
-def _press_and_sums(rows: Rows) -> tuple[float, ResidualSums]:
-    return rows.press, rows.residual_sums
+def _residual_sums(rows: Rows) -> tuple[float, ResidualSums, tuple[Robust, Clustered | None]]:
+    return rows.press, rows.residual_sums, _sandwiches(rows)
+
+
+def _sandwiches(rows: Rows) -> tuple[Robust, Clustered | None]:
+    return rows.robust, rows.clustered
+
+
+def _sandwich_errors(
+    coefficients: Coefficients, solution: Solution, robust: Robust, clustered: Clustered | None
+) -> dict[str, Any]:
+    return {
+        "robust_standard_errors": coefficients.by_name(robust.errors()),
+        "clustered_standard_errors": clustered and coefficients.by_name(clustered.errors(solution)),
+    }
 
 
 def _collinearity(fit: Regression) -> dict[str, Any]:
@@ -142,11 +162,7 @@ def _collinearity(fit: Regression) -> dict[str, Any]:
             vif[term.name] = solution.inverse[term.columns[0], term.columns[0]] if is_defined else None
         else:
             vif[term.name] = np.exp(log_gvif(correlation, solution.inverse, term.columns)) if is_defined else None
-    if design.absorbed:
-        is_defined = solution.identified.all()
-        vif[design.absorbed] = (
-            np.exp(log_gvif(correlation, solution.inverse, range(design.features))) if is_defined else None
-        )
+    vif |= {name: _absorbed_gvif(fit, at) for at, name in enumerate(design.effects)}
     spectrum = np.pad(centred.spectrum, (0, design.features - len(centred.spectrum)))
     shares = centred.singular / centred.singular.sum()
     return {
@@ -156,6 +172,22 @@ def _collinearity(fit: Regression) -> dict[str, Any]:
         "singular_values": spectrum,
         "effective_rank": np.exp(-shares @ np.log(shares)) if len(shares) else None,  # Roy and Vetterli's
     }
+
+
+def _absorbed_gvif(fit: Regression, category: int) -> float | None:
+    """The generalised variance of its dummies, over what the rest of the design leaves of it."""
+    solution, features = fit.solution, fit.design.features
+    scaling, effects = solution.scaling, solution.scaling.effects
+    assert effects and scaling.sums is not None
+    if effects.is_confounded or not solution.identified.all():
+        return None
+    others, rest = math.log(solution.weight), scaling.total_correlation[:features, :features]
+    if len(effects.sizes) > 1:
+        fewer, sums = effects.without(category), np.delete(scaling.sums[:features], effects.spans[category], axis=1)
+        others, rest = fewer.log_determinant, rest - fewer.solve(sums) @ sums.T / solution.weight
+    own = np.log(effects.weight[effects.spans[category]]).sum() - math.log(solution.weight)
+    whole = effects.log_determinant + 2 * np.log(solution.singular).sum()
+    return float(np.exp(own + others + np.linalg.slogdet(rest)[1] - whole))
 
 
 def _redundant(fit: Regression) -> list[str]:

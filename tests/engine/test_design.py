@@ -97,7 +97,7 @@ def test_every_number_type_is_a_feature(healthy, rng):
 def test_more_columns_than_rows_is_one_error(rng):
     report = regcheck.lint(rng.normal(size=(12, 400)), target="x0")
     assert [(finding.rule, finding.cause) for finding in report.findings] == [("r2-inflated", "no-residual-df")]
-    assert {"collinearity", "high-leverage", "target-leak"} <= {skipped.rule for skipped in report.skipped}
+    assert {"collinearity", "high-leverage"} <= {skipped.rule for skipped in report.skipped}
 
 
 def test_a_table_of_one_constant_category_gets_its_warning():

@@ -27,11 +27,16 @@ class Overdispersion(RowCheck):
 
     name = "overdispersion"
     needs = ("target",)
+    needs_own_fit = True
     min_dispersion: float = 1.5
 
     def skip_reason(self, fit: Fit) -> str | None:
         if fit.options.family != "poisson":
             return "needs --family poisson"
+        if reason := super().skip_reason(fit):
+            return reason
+        if fit.model and (fit.model.errors or fit.model.dispersed):
+            return "the model's standard errors allow for it"
         if fit.options.learner == "trees":
             return "trees have no standard errors"
         if fit.solution.residual_df < FEWEST_SPARE_ROWS:
