@@ -83,7 +83,7 @@ def test_infinities_words_and_negative_weights_are_bad_values(healthy):
         ("infinite", "a", 4),
         ("word", "b", 5),
         ("negative-weight", "w", 6),
-        ("zero-weight", "w"),
+        ("zero-weight", "w", 7),
     }
 
 
