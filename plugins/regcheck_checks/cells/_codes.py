@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
-from regcheck import Bulk, Floats, Regression
+from regcheck import Bulk, Floats, Integers, Regression, record
 from regcheck_checks._words import cell, quoted
 from regcheck_checks.cells._piles import watched
 from regcheck_checks.cells._stand_ins import StandIn
@@ -20,15 +21,60 @@ LABEL = re.compile(
     r"|(in|not )applicable|not (ascertained|asked|available|reported|stated|answered|known|in universe)"
     r"|(valid|invalid|legitimate) skip|skipped|declined|prefer not to \w+|non-?(response|interview))\b"
 )
-REPEATED, PILE = 3, 5  # rows that make a code-like number no accident, and any other number
+LABELLED = "labelled"  # the kind of all such codes
+REPEATED, PILE = 3, 5  # rows that make a number like a code no accident, and any other number
 STRAYS = 5  # cells that may lie beyond a code
 MOST_CODES = 5  # side by side, which tell apart the reasons for a missing value
-SPIKE = 3  # times the rows of the values next to it
+SPIKE, NEAREST = 3, 5  # times the rows of any of the nearest values
+MEASURED = 10  # different values; a shorter list is one of levels, such as doses, which may lie any distance apart
+FAR_STEPS = 5  # of the column's own; nearer than that, -1 may be one more step below 0
 PRICES = 0.3  # with so many values that end in 9, one more is a price
-FULL_STEP, FULL_SHARE = 10, 0.02  # rows at the top of a scale; a count's tail thins out before it ends
-MANY_VALUES = 10
-FAR_PAST_A_SCALE, FAR_STEPS = 4, 5
-RARE_ZEROS, NARROW, CLEAR_OF_ZERO = 0.05, 4, 2
+ROUND_GAP = 0.1  # of the code; 99 is no code among percentages that reach 92
+FULL_ROWS, FULL_SHARE = 10, 0.02  # at the top of a scale; a count's tail thins out before it ends
+OFF_A_SCALE = 4  # steps for a 7 or an 8, and lengths of the scale for any other number; 8 cylinders follow 6
+SURELY_FAR = 3  # ranges of the other values; a nearer pile may be the mean of what was top-coded
+RARE_ZEROS = 0.05  # of the others; more are for `filled-values` to judge
+NARROW, CLEAR_OF_ZERO = 4, 2  # standard deviations from zero, of the mean and of the least value
+Reason = tuple[str, bool]  # and whether it is sure
+
+
+@record
+class Edge:
+    """Some cells at an end of a column, from `code` out to `outer`, and the ascending cells inside them."""
+
+    code: float
+    outer: float
+    count: float  # of the commonest of them
+    others: Floats
+
+    @cached_property
+    def tally(self) -> tuple[Floats, Integers]:
+        """The other values and their rows, the nearest first."""
+        values, counts = np.unique(self.others, return_counts=True)
+        return (values[::-1], counts[::-1]) if self.code > values[-1] else (values, counts)
+
+    @property
+    def gap(self) -> float:
+        return float(max(self.code - self.others[-1], self.others[0] - self.code))
+
+    @property
+    def width(self) -> float:
+        return float(self.others[-1] - self.others[0])
+
+    @property
+    def is_spike(self) -> bool:
+        return bool(self.count > SPIKE * self.tally[1][:NEAREST].max())
+
+    @property
+    def is_measured(self) -> bool:
+        return len(self.tally[0]) >= MEASURED
+
+    def reason(self) -> Reason | None:
+        """Why the cells stand for missing, if they do."""
+        if len(self.others) < 2 or not self.width:
+            return None
+        tests = (_rare_zero,) if self.code == 0 else (_wrong_sign, _spelt, _off_the_scale, _far_pile)
+        return next(filter(None, (test(self) for test in tests)), None)
 
 
 def codes(fit: Regression) -> Iterator[StandIn]:
@@ -39,38 +85,52 @@ def codes(fit: Regression) -> Iterator[StandIn]:
             yield found
 
 
-def reason(code: float, outer: float, count: float, others: Floats) -> tuple[str, bool] | None:
-    """Why `count` cells from `code` out to `outer` stand for missing, and whether that is sure. `others` ascend."""
-    if len(others) < 2 or others[0] == others[-1]:
+def _rare_zero(edge: Edge) -> Reason | None:
+    others, spread = edge.others, edge.others.std()
+    is_narrow = NARROW * spread <= others.mean() <= NARROW * others[0] and others[0] >= CLEAR_OF_ZERO * spread
+    is_rare = REPEATED <= edge.count <= RARE_ZEROS * len(others)
+    return (
+        ("is zero in a few rows of a narrow positive column", True)
+        if is_narrow and is_rare and edge.is_measured
+        else None
+    )
+
+
+def _wrong_sign(edge: Edge) -> Reason | None:
+    if not (edge.code < 0 <= edge.others[0] and edge.code % 1 == 0 and edge.count >= REPEATED):
         return None
-    values, counts = np.unique(others, return_counts=True)
-    if code > others[-1]:
-        values, counts = values[::-1], counts[::-1]
-    gap, width, spread = abs(code - values[0]), abs(values[-1] - values[0]), others.std()
-    is_spike = count > SPIKE * counts[:STRAYS].max()
-    is_scale = min(values[0], values[-1]) in (0, 1) and bool((abs(np.diff(values)) == 1).all())
-    is_scale &= counts[0] >= max(FULL_STEP, FULL_SHARE * len(others))
-    if code == 0:
-        is_measured = len(values) >= MANY_VALUES and NARROW * spread <= others.mean() <= NARROW * others[0]
-        if is_measured and REPEATED <= count <= RARE_ZEROS * len(others) and gap >= CLEAR_OF_ZERO * spread:
-            return "is zero in a few rows of a narrow positive column", True
+    steps = edge.gap / np.median(np.diff(edge.tally[0][: NEAREST + 1]))
+    is_mirrored = edge.code == -1 > edge.outer >= -MOST_CODES  # a scale from -3 to 3 may lack a middle
+    skips_zero = edge.others[0] > 0 and steps > 1 and edge.count < len(edge.others) / 2 and not is_mirrored
+    is_code = steps >= FAR_STEPS or skips_zero or (edge.is_spike and edge.is_measured)
+    return ("is negative, unlike every other value", True) if is_code else None
+
+
+def _spelt(edge: Edge) -> Reason | None:
+    """One cell must be farther out than several, and a number of two digits is spelt so by chance more often."""
+    if not is_spelt_as_code(edge.code) or np.mean(edge.others % 10 == 9) > PRICES:
         return None
-    if code < 0 <= others[0] and code % 1 == 0 and (count >= REPEATED or is_spelt_as_code(code)):
-        step = np.median(abs(np.diff(values[: STRAYS + 1])))
-        skips_zero = others[0] > 0 and gap >= 2 * step and (len(values) > REPEATED or SPIKE * count < len(others))
-        if gap >= FAR_STEPS * step or skips_zero or (is_spike and len(values) >= MANY_VALUES):
-            return "is negative, unlike every other value", True
-    if is_spelt_as_code(code) and np.mean(others % 10 == 9) <= PRICES:
-        is_lone_and_clear = gap >= width * (1 if abs(code) > 100 else 2)
-        if is_lone_and_clear or (count >= REPEATED and gap >= max(spread / 2, abs(code) / 10) * (1 if is_spike else 2)):
-            return "is spelt as a code, and clear of the other values", True
-    if is_scale and code > values[0] + 1:
-        is_digit = outer == 9 or (outer in (7, 8) and gap >= FAR_PAST_A_SCALE and count < counts[0])
-        if is_digit or (count >= REPEATED and gap >= FAR_PAST_A_SCALE * max(width, FAR_PAST_A_SCALE)):
-            return "is off the scale of the other values", bool(count < counts.mean())
-    if count >= PILE and is_spike and len(values) >= MANY_VALUES and gap >= width and code != 1:
-        return "is one value in many rows, far from all others", bool(gap >= SPIKE * width)
-    return None
+    least = edge.width * (1 if abs(edge.code) > 100 else 2) * (edge.code > -99 or edge.others[0] < 0)
+    if edge.count >= REPEATED:
+        least = min(least, max(edge.others.std() / 2, ROUND_GAP * abs(edge.code)) * (1 if edge.is_spike else 2))
+    return ("is spelt as a code, and clear of the other values", True) if edge.gap >= least else None
+
+
+def _off_the_scale(edge: Edge) -> Reason | None:
+    if edge.gap <= 1 or edge.others[0] not in (0, 1):
+        return None
+    values, counts = edge.tally
+    if (np.diff(values) != -1).any() or counts[0] < max(FULL_ROWS, FULL_SHARE * len(edge.others)):
+        return None
+    is_digit = edge.outer == 9 or (edge.outer in (7, 8) and edge.gap >= OFF_A_SCALE and edge.count < counts[0])
+    is_far = edge.count >= REPEATED and edge.gap >= OFF_A_SCALE * max(edge.width, OFF_A_SCALE)
+    return ("is off the scale of the other values", edge.count < counts.mean()) if is_digit or is_far else None
+
+
+def _far_pile(edge: Edge) -> Reason | None:
+    """But for 1, which is a natural end of shares and of counts."""
+    is_code = edge.count >= PILE and edge.gap >= edge.width and edge.code != 1 and edge.is_spike and edge.is_measured
+    return ("is one value in many rows, far from all others", edge.gap >= SURELY_FAR * edge.width) if is_code else None
 
 
 def is_spelt_as_code(value: float) -> bool:
@@ -89,44 +149,41 @@ def _labelled(fit: Regression) -> Iterator[StandIn]:
             for value, text in missing:
                 is_seen = value in (bulk.low[at], bulk.high[at]) or value in bulk.values(at)
                 if bulk.numeric[at] and (is_seen or (bulk.low[at] < value < bulk.high[at] and not bulk.is_whole)):
-                    yield StandIn(at, value, value, f"is labelled {quoted(text)}", cell(value), True, is_seen)
+                    yield StandIn(at, value, value, f"is labelled {quoted(text)}", LABELLED, True, is_seen)
 
 
 def _edges(fit: Regression) -> Iterator[tuple[int, int]]:
-    """The ends of columns that hold a repeated value or a whole number, with a gap or a change of sign nearby."""
+    """The ends of columns that are worth a look: they hold a repeated value, a whole number or a far one."""
     bulk = fit.present
-    columns = np.flatnonzero(watched(fit) & ((bulk.high - bulk.low != bulk.distinct - 1) | (bulk.low < 0)))
+    is_unbroken = (bulk.high - bulk.low == bulk.distinct - 1) & (bulk.low >= 0)
+    columns = np.flatnonzero(watched(fit) & ~is_unbroken)
     depth, last = np.arange(STRAYS + REPEATED), bulk.sampled[columns, None] - 1
     median, scale = bulk.median[columns], bulk.scale[columns]
     for side, extreme in (-1, bulk.low[columns]), (1, bulk.high[columns]):
         outermost = bulk.ordered[columns[:, None], np.minimum(depth, last) if side < 0 else (last - depth).clip(0)]
-        repeats = outermost[:, : 1 - REPEATED] == outermost[:, REPEATED - 1 :]
-        is_odd = repeats.any(axis=1) | (extreme % 1 == 0) | (abs(extreme - median) > 2 * abs(outermost[:, -1] - median))
-        is_odd &= (extreme != 0) | (median > CLEAR_OF_ZERO * scale)
+        repeats = (outermost[:, : 1 - REPEATED] == outermost[:, REPEATED - 1 :]).any(axis=1)
+        is_far = abs(extreme - median) > 2 * abs(outermost[:, -1] - median)
+        is_odd = (repeats | (extreme % 1 == 0) | is_far) & ((extreme != 0) | (median > CLEAR_OF_ZERO * scale))
         yield from ((column, side) for column in columns[is_odd].tolist())
 
 
 def _at_edge(bulk: Bulk, column: int, side: int) -> StandIn | None:
-    """The extreme, or else the first repeated value; each with as many codes beside it as pass a test."""
-    cells = bulk.values(column)
+    """The extreme, or a code just inside a few strays; each with as many codes beside it as pass a test."""
+    cells, extreme = bulk.values(column), float((bulk.high if side > 0 else bulk.low)[column])
     outermost = cells[::-side][: STRAYS + REPEATED].tolist()
     repeated = [value for value, later in zip(outermost, outermost[REPEATED - 1 :], strict=False) if value == later]
-    for outer in dict.fromkeys(
-        [float((bulk.high if side > 0 else bulk.low)[column]), *filter(is_spelt_as_code, repeated)]
-    ):
+    for outer in dict.fromkeys([extreme, *filter(is_spelt_as_code, repeated)]):
         run = [outer]
         while len(run) < MOST_CODES and len(inner := _inside(cells, run[-1], side)):
             if not _go_together(outer, following := float(inner[::-side][0])):
                 break
             run.append(following)
-        for code in reversed(run):
-            others = _inside(cells, code, side)
-            seen = len(cells) - len(others) - len(_inside(cells, outer, -side))
-            if not (seen >= REPEATED or is_spelt_as_code(code) or abs(code) < MANY_VALUES or code < 0):
-                continue
-            if found := reason(code, outer, seen if bulk.is_whole else max(seen, REPEATED), others):
+        counts = np.maximum.accumulate(np.searchsorted(cells, run, "right") - np.searchsorted(cells, run)).tolist()
+        for code, seen in reversed(list(zip(run, counts, strict=True))):
+            edge = Edge(code, outer, seen if bulk.is_whole else max(seen, REPEATED), _inside(cells, code, side))
+            if found := edge.reason():
                 low, high = sorted([code + 0.0, outer + 0.0])
-                return StandIn(column, low, high, found[0], cell(low), found[1], bulk.is_whole or seen >= PILE)
+                return StandIn(column, low, high, found[0], cell(low), bool(found[1]), bulk.is_whole or seen >= PILE)
     return None
 
 

@@ -5,10 +5,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from regcheck import Bulk, Design, Fit, Floats, Integers, Mask, Regression, binomial_tail
+from regcheck import Block, Bulk, Design, Fit, Floats, Integers, Mask, Regression, Top, binomial_tail
 
 FEWEST_ROWS = 5  # in a pile; fewer agree by chance
 LEAST_SHARE = 0.01  # of a column; a smaller pile inside its range moves a slope by less than that
+MANY_ROWS, MANY_VALUES = 20, 20  # in a pile that only its place speaks against, and in a column that is smooth
 NEIGHBOURS = 2  # on each side; two, because some columns favour even numbers
 BEYOND_CHANCE = 3.5  # standard errors between two counts, on the scale of square roots (Anscombe, 1948)
 SHARED_CHANCE, SHARED_PART = 1e-3, 0.5  # a test table's pile is new if the training table's share is plainly smaller
@@ -80,6 +81,20 @@ def plain_numbers(fit: Regression) -> Mask:
 def can_mend(design: Design, column: int) -> bool:
     """Whether a column of the design is a whole column of the table: no term of a formula, and no part of a list."""
     return bool(design.is_stored[column]) and design.labels[column] == design.sources[column]
+
+
+def others_than(bulk: Bulk, column: int, value: float) -> Floats:
+    cells = bulk.values(column)
+    return np.asarray(cells[cells != value])
+
+
+def first_rows(block: Block, faults: Integers | Mask) -> Top:
+    """The rows with the most cells at fault, and of those the first, in whatever order the blocks come."""
+    return Top.of(block, scored(block, faults), 0)
+
+
+def scored(block: Block, faults: Integers | Mask) -> Floats:
+    return np.asarray(np.where(faults, faults + 1 / (1 + block.numbers), 0))
 
 
 def exceeds(count: Integers, other: Integers) -> Mask:

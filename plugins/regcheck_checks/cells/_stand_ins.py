@@ -14,7 +14,7 @@ from regcheck import Block, Check, Finding, Fit, Floats, Group, Mask, Mend, Sear
 from regcheck.pictures import Picture
 from regcheck.pictures import values as draw_values
 from regcheck_checks._words import listing, span
-from regcheck_checks.cells._piles import can_mend
+from regcheck_checks.cells._piles import can_mend, first_rows, scored
 from regcheck_checks.rows._damage import GENERAL_RULES, group_finding, same_rows
 
 SPARE_ROWS, SPARE_SHARE = 10, 0.05  # that stay in the fit, for the other rules to judge
@@ -24,7 +24,7 @@ SAME_ROWS = 0.7  # rows for each cell at fault; with fewer, the columns fail tog
 
 @record
 class StandIn:
-    """A value, or a run of neighbouring codes, in one column of the design. It scores 1 for a row that holds it."""
+    """A value, or a run of codes, in one column of the design. It scores above 0 for a row that holds it."""
 
     column: int
     low: float
@@ -35,7 +35,7 @@ class StandIn:
     is_seen: bool = True  # the sample has enough of it, so that no pass has to confirm it
 
     def __call__(self, block: Block) -> Floats:
-        return self.holds(block).astype(float)
+        return scored(block, self.holds(block))
 
     def holds(self, block: Block) -> Mask:
         return np.asarray((block.values[self.column] >= self.low) & (block.values[self.column] <= self.high))
@@ -166,6 +166,6 @@ def _count(kinds: Sequence[Sequence[StandIn]], block: Block) -> tuple[Any, ...]:
     states = []
     for alike in kinds:
         held = np.array([found.holds(block) for found in alike])
-        tops = tuple(Top.of(block, own.astype(float), 0) for own in held) if len(alike) < MANY_COLUMNS else ()
-        states.append((Top.of(block, held.sum(axis=0, dtype=float), 0), held.sum(axis=1), tops))
+        tops = tuple(first_rows(block, own) for own in held) if len(alike) < MANY_COLUMNS else ()
+        states.append((first_rows(block, held.sum(axis=0)), held.sum(axis=1), tops))
     return tuple(states)

@@ -8,14 +8,15 @@ from regcheck import Block, Check, Finding, Fit, Mask, Top, counted, record
 from regcheck.pictures import Picture
 from regcheck.pictures import values as draw_values
 from regcheck_checks._words import cell, listing, share
-from regcheck_checks.cells._piles import Piles, exceeds, is_in_training, watched
+from regcheck_checks.cells._piles import Piles, exceeds, first_rows, is_in_training, watched
 
 FEWEST_VALUES = 10  # on a shorter scale, the last answer may well be the commonest
 NEAREST = 3  # values, at least, that show what the end of the column would hold by nature
 CEILING, FLOOR = 1.7, 4  # times the rows of any of those; counts and sizes are commonest at their floor by nature
 FEATURE = 2  # times as much again, for a feature: its pile does less harm
 NATURAL_FLOORS = (0, 1)
-WHOLE, MANY_AT_THE_WHOLE = (1, 100), 0.05  # a share or a percentage ends there by nature, and a few rows do no harm
+HARMFUL = 0.025  # of the target's rows, and so of each slope; less is lost in a usual standard error
+SCALE_ENDS = (1, 4, 5, 10, 100)  # where shares, marks and ratings end by nature; it takes twice as many rows there
 
 
 @record
@@ -29,8 +30,8 @@ class CappedValues(Check):
     """Rows pile up at the end of a column's range, as if the values beyond it had been cut off.
 
     The highest value holds at least 1% of the column, and far more rows than any value near it; or the lowest
-    does, by a wider margin. That is a warning for the target, and a note for a feature, or for under 5% of
-    the rows at 1 or 100, where shares end. Not reported: a floor of
+    does, by a wider margin. That is a note for a feature. For the target it is a warning from 2.5% of the rows, or
+    from 5% where scales end by nature (1, 4, 5, 10, 100). Not reported: a floor of
     0 or 1, a scale of fewer than ten values, and a cap that the training table has too.
 
     **Why it matters.** A capped target flattens the slopes, by about the share of the rows at the cap, and no
@@ -57,7 +58,9 @@ class CappedValues(Check):
             yield self._report(fit, part, top, counts.tolist())
 
     def explains(self, mine: Finding, other: Finding) -> bool:
-        return mine.severity == "warning" and other.rule in ("heteroskedasticity", "heavy-tails")
+        """A cap bends the residuals against the fitted values, and narrows them near it."""
+        is_bend = other.rule == "nonlinearity" and set(other.columns) <= set(mine.columns)
+        return mine.severity == "warning" and (is_bend or other.rule in ("heteroskedasticity", "heavy-tails"))
 
     def _report(self, fit: Fit, caps: list[Cap], top: Top, counts: list[int]) -> Finding:
         design, first = fit.design, caps[0]
@@ -68,7 +71,7 @@ class CappedValues(Check):
             piles = zip(labels, caps, counts, strict=True)
             places = listing((f"{label} at {cell(cap.value)} ({count:,})" for label, cap, count in piles), 4)
             message = f"rows pile up at the end of a range: {places}"
-        is_whole = first.value in WHOLE and counts[0] < MANY_AT_THE_WHOLE * fit.stored.present.cells[first.column]
+        is_harmful = counts[0] >= HARMFUL * (1 + (first.value in SCALE_ENDS)) * fit.stored.present.cells[first.column]
         remedy = "If the values were cut off there, the fit cannot see what happens beyond: add a flag for these rows."
         if is_target:
             is_linear = (fit.options.family, fit.options.learner) == ("gaussian", "linear")
@@ -78,7 +81,7 @@ class CappedValues(Check):
                 "(Tobit) model; leaving the rows out makes it worse."
             )
         return self.finding(
-            "warning" if is_target and not is_whole else "note",
+            "warning" if is_target and is_harmful else "note",
             message,
             remedy,
             columns=design.sources_of(cap.column for cap in caps),
@@ -112,4 +115,4 @@ def _at_any(caps: list[Cap], block: Block) -> Mask:
 
 def _count(parts: list[list[Cap]], block: Block) -> tuple[Any, ...]:
     masks = (np.array([block.values[cap.column] == cap.value for cap in caps]) for caps in parts)
-    return tuple((Top.of(block, mask.sum(axis=0, dtype=float), 0), mask.sum(axis=1)) for mask in masks)
+    return tuple((first_rows(block, mask.sum(axis=0)), mask.sum(axis=1)) for mask in masks)

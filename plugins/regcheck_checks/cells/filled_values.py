@@ -15,12 +15,13 @@ class FilledValues(StandInCheck):
     - It has digits that the other values lack, such as 29.699 among whole years.
     - It is exactly the mean of the other values.
     - Its rows are like all others in every other column, and so lie off the relation that the others keep.
-    - It is the only spike of a smooth column, in its middle, and no round number.
+    - It is the only spike of a smooth column and no round number, and it lies in the middle or has many digits.
     - It is a zero far from the other values, in rows that are like all others.
 
     A natural mode, such as 40 hours or no refund, is not reported: its rows differ in their other columns. Nor is
     a spike that the training table has too. A round value that was filled in for one kind of row alone can pass for
-    a natural mode.
+    a natural mode. `regcheck fix` blanks a fill on the first two grounds, or on the third where it is beyond doubt;
+    the others wait for `--unsafe`.
 
     **Why it matters.** A filled target flattens every slope, by about the share of the rows. A filled feature hands
     its effect to the columns that go with it.

@@ -7,7 +7,8 @@ from regcheck_checks._words import listing, share
 from regcheck_checks.columns.constant_column import constant_by_loss
 
 ROWS_FOR_EACH_COLUMN = 2  # with fewer, the mean leverage passes a half, and any columns look collinear
-OF_TOO_FEW_ROWS = ("collinearity", "trace-rank", "r2-inflated", "rare-level")
+OF_TOO_FEW_ROWS = ("collinearity", "trace-rank", "r2-inflated")
+OF_ROWS = ("high-leverage", "influential-rows", "rare-level")  # their notes only
 REMEDY = "Impute the cells, or exclude the columns that lose the most."
 TAKEN = "The model takes missing features, so only regcheck's own fit lacks those rows."
 
@@ -57,7 +58,8 @@ class MissingValues(Check):
             )
 
     def explains(self, mine: Finding, other: Finding) -> bool:
-        if mine.data.get("too_few_rows") and (other.rule in OF_TOO_FEW_ROWS or other.cause in ("high", "decides")):
+        is_symptom = other.rule in OF_TOO_FEW_ROWS or (other.rule in OF_ROWS and other.severity == "note")
+        if mine.data.get("too_few_rows") and is_symptom:
             return True
         return other.rule == "constant-column" and set(other.columns) <= set(mine.data.get("constant", ()))
 

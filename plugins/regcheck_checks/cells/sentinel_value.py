@@ -5,7 +5,7 @@ import numpy as np
 
 from regcheck import Finding, Fit, Group, Severity, Verdict
 from regcheck_checks._words import span
-from regcheck_checks.cells._codes import PILE, codes, reason
+from regcheck_checks.cells._codes import LABELLED, PILE, Edge, codes
 from regcheck_checks.cells._stand_ins import StandIn, StandInCheck, holding
 from regcheck_checks.rows._groups import Sign
 
@@ -51,7 +51,7 @@ class SentinelValue(StandInCheck):
 
     def words(self, fit: Fit, found: StandIn, count: int) -> tuple[str, str]:
         remedy, bulk = 'It looks like a code for "missing": read it as missing.', fit.present
-        if _is_labelled(found):
+        if found.kind == LABELLED:
             return f"{holding(fit, found, count)}, which {found.reason}", remedy
         others = np.append(bulk.values(found.column), [bulk.low[found.column], bulk.high[found.column]])
         others = others[(others < found.low) | (others > found.high)]
@@ -59,11 +59,7 @@ class SentinelValue(StandInCheck):
         return holding(fit, found, count) + usual, remedy
 
     def subject(self, found: StandIn) -> str:
-        return span(found.low, found.high)
-
-
-def _is_labelled(found: StandIn) -> bool:
-    return found.reason.startswith("is labelled")
+        return f"a code that {found.reason}" if found.kind == LABELLED else span(found.low, found.high)
 
 
 def _holds(group: Group, found: StandIn) -> bool:
@@ -73,4 +69,4 @@ def _holds(group: Group, found: StandIn) -> bool:
     below, above = others[others < found.low], others[others > found.high]
     ends = (found.low, found.high) if len(below) > len(above) else (found.high, found.low)
     count = max(group.count / bulk.weight(column), min(group.count, PILE))
-    return _is_labelled(found) or reason(*ends, count, max(below, above, key=len)) is not None
+    return found.kind == LABELLED or Edge(*ends, count, max(below, above, key=len)).reason() is not None

@@ -19,15 +19,20 @@ from regcheck_checks.rows._verdicts import is_explained_target, is_few
 
 MIXED = "two units"  # the sign of the rows of a second hump
 TINY = 20  # times smaller than the median; a hundredth of any value up to five times the median is
+CAUTION = 10  # times the chance that a bell's own tail comes so near zero, which few rows can only guess at
 SKEWED = 1.5  # the upper decile's distance from the median, over the lower one's
 # All of these are in log₁₀ of the cells' sizes.
 CLEAR, CLEAR_SPREADS = 0.4, 1.5  # from the nearest other cell; the widest columns have the widest natural gaps
 NARROW = 0.15  # a spread up to which a factor of 10 can be told from a long tail
 TIGHT = 0.2  # of the others' spread; cells in another unit vary as the others do
 LARGEST_POWER = 308
-ORDINARY = 0.9  # of the cells, that a factor brings into the others' range
+ORDINARY, MARGIN = 0.9, 0.25  # of the cells, that a factor brings into the others' range or within so much of it
 SURE = 0.95  # the chance that the likeliest factor is the true one, if it is to be named
 STARK = 8  # the ratio across a gap that speaks for itself
+STEADY, UNLIKELY = (
+    0.35,
+    1e-3,
+)  # a spread over the mean, and a gap's chance, that do so where the rows are too few to test
 REMEDY = "Check the unit and the decimal point."
 
 
@@ -62,9 +67,11 @@ class UnitMismatch(Check):
             return Verdict("a second hump of the same shape", gross=True, identity=f"{np.log10(found.factor):.0f}")
         if group.sign not in list(Sign) or (group.sign is not Sign.TINY and is_explained_target(group)):
             return None
-        if not (powers := _powers(group)) or not _speaks_for_itself(group, powers[0]):
-            return None
-        return Verdict("ordinary in another unit", gross=True, identity=str(powers[0]))
+        if (powers := _powers(group)) and _speaks_for_itself(group, powers[0]):
+            return Verdict("ordinary in another unit", gross=True, identity=str(powers[0]))
+        gap = group.suspects.gap
+        is_apart = group.sign is Sign.TINY and group.suspects.significant and gap and gap.outer >= STARK * gap.inner
+        return Verdict("far nearer to zero than the others", clear=False) if is_apart and is_few(group) else None
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
         for group in fit.groups:
@@ -94,17 +101,15 @@ class UnitMismatch(Check):
         )
         verb = "divided" if powers[0] > 0 else "multiplied"
         message = f"{values(group, column)}{in_rows(group)}, which would be ordinary if {verb} by {factors}"
-        finding = self._report(group, message, REMEDY, None if powers[1:] else 10.0 ** powers[0])
-        return replace(finding, identity=finding.identity or str(powers[0]))
+        return self._report(group, message, REMEDY, None if powers[1:] else 10.0 ** powers[0], str(powers[0]))
 
-    def _report(self, group: Group, message: str, remedy: str, factor: float | None) -> Finding:
+    def _report(self, group: Group, message: str, remedy: str, factor: float | None, identity: str = "") -> Finding:
         """A cell whose factor is in doubt cannot be recovered."""
         design, columns = group.rest.design, blamed(group)
         names = [design.sources[column] for column in columns if can_mend(design, column)]
         mends = [Mend.convert(name, 1 / factor) if factor else Mend.blank(name) for name in names]
         pictures = [Picture(draw_values, (columns[0],), True)]
-        finding = group_finding(self, group, message, remedy, pictures=pictures, factor=factor)
-        return replace(finding, mends=mends, where=finding.where or group.suspects)
+        return group_finding(self, group, message, remedy, identity, pictures, mends, factor=factor)
 
 
 class TwoUnits(Search):
@@ -138,7 +143,9 @@ class NearZero(Probes):
             cells = bulk.values(column)
             if cells[-1 - len(cells) // 10] - median < SKEWED * (median - cells[len(cells) // 10]):
                 by_tail = [distances.chance(gap.count) * (gap.inner / gap.outer) ** gap.count for gap in gaps]
-                gaps = [replace(gap, chance=max(gap.chance, 10 * own)) for gap, own in zip(gaps, by_tail, strict=True)]
+                gaps = [
+                    replace(gap, chance=max(gap.chance, CAUTION * own)) for gap, own in zip(gaps, by_tail, strict=True)
+                ]
             if found := choose_gap(gaps, column_level(fit)):
                 yield Suspects(Sign.TINY, Outside(column, low=median / found[0].cut), column, str(column), *found)
 
@@ -172,7 +179,7 @@ def _evidence(group: Group, column: int) -> dict[int, float]:
         return {}
     if len(sizes) >= FEW and sizes.std() < TIGHT * spread * (len(sizes) > FEW) + 1e-12:
         return {}
-    evidence, margin = {}, bulk.scale[column] / 2
+    evidence, margin = {}, MARGIN * (bulk.high[column] - bulk.low[column])
     for power in range(round(ratio) - 1, round(ratio) + 2):
         if abs(power) <= LARGEST_POWER and power * ratio > 0:
             mended = cells / np.power(10.0, power)
@@ -206,5 +213,5 @@ def _speaks_for_itself(group: Group, power: int) -> bool:
         return False
     if not is_few(group):  # doses of 1, 10 and 1,000 are levels, and hold one value each
         return group.suspects.significant and len(np.unique(group.sample.values[column])) > FEW
-    narrow = group.sign is Sign.VALUE and rest.spread[column] <= 0.35 * abs(rest.centre[column])
-    return bool(group.suspects.significant or narrow or (power >= 3 and gap.chance < 1e-3))
+    narrow = group.sign is Sign.VALUE and rest.spread[column] <= STEADY * abs(rest.centre[column])
+    return bool(group.suspects.significant or narrow or (power >= 3 and gap.chance < UNLIKELY))
