@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from regcheck.readers import Kind
+from regcheck.core.options import Options
+from regcheck.readers import Kind, open_table
 
 ROWS = ["1.5,30,gas", "2.5,8,oil", "4.25,12,gas", "8.5,7,oil", "3.5,21,gas"]
 BODY = "\n".join(ROWS) + "\n"
@@ -188,6 +189,14 @@ def test_faults_in_a_wide_table(read, refusal):
     row = text.splitlines()[-1]
     assert read(f"{text}\ntbd{row[1:]}").strays == {("c0", 21): "tbd"}
     assert refusal(f"{text}\n1,{row}\n{row[2:]}").startswith("line 22 has 1502 fields")
+
+
+def test_late_fractions_and_words_leave_the_other_columns_of_a_wide_table_numbers(tmp_path):
+    rows = [[f"c{at}" for at in range(1200)], *[["0"] * 1200] * 9, ["tbd"] * 9 + ["1.5"] * 1191]
+    (tmp_path / "wide.csv").write_text("\n".join(map(",".join, rows)))
+    source = open_table(tmp_path / "wide.csv", Options()).source
+    (raw,) = source.scan(range(1200), lambda raw: raw)
+    assert [column[-1].as_py() for column in raw.columns] == ["tbd"] * 9 + [1.5] * 1191
 
 
 def test_a_wide_table_takes_little_of_arrow_s_memory(tmp_path):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -46,8 +45,10 @@ class Parser:
         self._types = [TEXT] * self._width
         self._forms: list[set[Form]] = [set() for _ in layout.names]
         self._mark: str | None = None  # Arrow takes one for all columns
+        self._has_points_only = layout.delimiter != ";"
 
     def learn(self, field: int, tally: Tally, verdict: Verdict) -> None:
+        self._has_points_only &= verdict.mark == "."
         forms = self._forms[field]
         forms.update(form for form in tally.forms if form.sort is not Sort.MISSING)
         sorts = {form.sort for form in forms}
@@ -94,10 +95,8 @@ class Parser:
             data = re.sub(rb'"NA"(?<![^%s]"NA")(?![^%s])' % (edge, edge), f'"{QUOTED_NA}"'.encode(), data)
         if any(stored is WHOLE for stored in types.values()) and _has_leading_zero(data, chunk.delimiter):
             types = {name: TEXT if stored is WHOLE else stored for name, stored in types.items()}
-        if len(types) >= MANY_COLUMNS:
-            with suppress(pa.ArrowInvalid):  # a word among numbers, whose column Arrow will name below
-                if (raw := read_stacked(data, chunk.delimiter, self._width, types, self._read_column)) is not None:
-                    return raw
+        if len(types) >= MANY_COLUMNS and (raw := self._read_wide(chunk, data, types)) is not None:
+            return raw
         ragged = []
 
         def note_ragged(row: csv.InvalidRow) -> str:
@@ -119,8 +118,16 @@ class Parser:
                     types | {culprit[1]: TEXT} if culprit and retries <= MOST_RETRIES else dict.fromkeys(types, TEXT)
                 )
 
-    def _read_column(self, data: bytes, stored: pa.DataType) -> pa.Array:
-        return self._read_as(data, {"": stored}, [""]).column(0)
+    def _read_wide(self, chunk: Chunk, data: bytes, types: dict[str, pa.DataType]) -> pa.RecordBatch | None:
+        def read_column(cells: bytes, stored: pa.DataType) -> pa.Array:
+            return self._read_as(cells, {"": stored}, [""]).column(0)
+
+        if self._has_points_only:  # many columns of a sparse table start with a few zeros, and fractions follow
+            types = {name: REAL if stored is WHOLE else stored for name, stored in types.items()}
+        try:
+            return read_stacked(data, chunk.delimiter, self._width, types, read_column)
+        except pa.ArrowInvalid:
+            return None
 
     def _read_as(
         self, data: bytes, types: dict[str, pa.DataType], names: list[str], on_ragged: object = None
