@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import count
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +38,7 @@ SAS_CLOCKS = [
 
 
 def open_file(file: File, options: Options) -> Table:
-    return TypedTable(ReadStat(File.at(file), options), options)
+    return TypedTable(ReadStat(file, options), options)
 
 
 class ReadStat(Labelled):
@@ -80,8 +79,8 @@ class ReadStat(Labelled):
 
     def _catalog(self) -> Any:
         """SAS keeps value labels in a file of their own, beside the data."""
-        if self._function != "read_sav":
-            path = Path(self._file.path)
+        if self._function != "read_sav" and self._file.is_local:
+            path = self._file.path
             for catalog in (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")):
                 if catalog.is_file():
                     return self._library.read_sas7bcat(str(catalog), encoding=self._encoding)[1].value_labels

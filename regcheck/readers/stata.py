@@ -22,7 +22,7 @@ LARGEST_VALUE = 2_147_483_620  # that can have a label. Those above it are .a to
 
 
 def open_file(file: File, options: Options) -> Table:
-    return TypedTable(Stata(File.at(file), options), options)
+    return TypedTable(Stata(file, options), options)
 
 
 class Stata(Labelled):

@@ -37,6 +37,8 @@ class Column:
     example: str = field(default="", compare=False)  # for TEXT that has numbers in it, a cell that is none
     unit: str = ""  # for NUMBER, what was taken off the text after most numbers: "kg" …
     flags: tuple[str, ...] = ()  # … and after some: "*", "p"
+    doubt: str = ""  # why reading it would be refused, to follow its name: "is ambiguous: …"
+    made_from: tuple[str, ...] = ()  # for a column that a fitted model computes, the table's columns behind it
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,6 @@ _CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)([0-9]+)[^<>
 
 
 def open_file(file: File, options: Options) -> Table:
-    file = File.at(file)
     if file.start.startswith(b"\xd0\xcf\x11\xe0"):
         raise RegcheckError("the workbook has a password, or is in the old .xls format. Save it as a plain .xlsx.")
     with reading(WHAT):
@@ -81,7 +80,7 @@ def _chosen_sheet(book: CalamineWorkbook, name: str | None) -> CalamineSheet:
             raise RegcheckError(f"--sheet names {name}, which is no sheet.{suggest(name, names)}")
     else:
         wanted = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    filled = [sheet for each in wanted if (sheet := book.get_sheet_by_name(each)).start]
+    filled = [sheet for each in wanted if (sheet := book.get_sheet_by_name(each, load_merged_cells=True)).start]
     if not filled:
         raise RegcheckError("the sheet is empty, so it has no rows.")
     tables = filled if len(filled) == 1 else [sheet for sheet in filled if _has_numbers(sheet)] or filled

@@ -52,6 +52,7 @@ LAYOUTS = {
     "a title of as many parts": ("Hill, north, by month, raw\nUnits: degC\n" + HEADER + lines(), {}),
     "a paragraph of as many parts": ("It holds highs, lows, rain, and more.\n\n" + HEADER + lines(), {}),
     "notes under a ruled line": (HEADER + lines() + "_____\nNotes\n© An office, 2026\n", {"footer": (602, 1)}),
+    "a Markdown fence": ("```csv\n" + HEADER + lines() + "```\n", {"footer": (603, 1)}),
     "a ruled line": (FIXED_HEADER + "------- ------- ------- -------\n" + lines(FIXED), {}),
     "remarks after the last rows": (
         FIXED_HEADER + lines(FIXED, stop=-3) + lines(FIXED[:-1] + "  Provisional\n", -3) + "Site closed\n",
@@ -135,10 +136,6 @@ def test_small_tables(read, text, cells):
     assert read(text).cells == cells
 
 
-def test_na_is_a_level_where_only_text_is_quoted(read, either_size):
+def test_na_in_quotes_is_a_level(read, either_size):
     found = read('"market","x"\n' + '"NA",1\nNA,NA\n"EU","NA"\n' * 1000)
     assert found.cells == {"market": ["NA", None, "EU"] * 1000, "x": [1, None, None] * 1000}
-
-
-def test_na_is_missing_where_every_cell_is_quoted(read):
-    assert read('"market","x"\n"NA","1"\n"EU","2"\n').cells["market"] == [None, "EU"]

@@ -70,3 +70,8 @@ def test_mixed_units_are_a_warning(lint, frame):
     rows, findings = lint(frame.assign(a=frame.a.astype(str) + [" kg", " kg", " kg", " g"] * 20))
     assert rows == 60
     assert [severity for severity, message in findings if ' g"' in message] == ["warning"]
+
+
+def test_a_refused_target_shows_a_cell_at_fault(lint, frame):
+    with pytest.raises(regcheck.RegcheckError, match='"3 to 5"'):
+        lint(frame.assign(y=["1", "2", "6", "3 to 5"] * 20))

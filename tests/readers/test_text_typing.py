@@ -261,3 +261,9 @@ def test_text_among_numbers_gives_an_example(column, either_size):
 def test_na_is_a_level_in_a_format_that_has_its_own_null(column, request):
     expected = None if request.node.callspec.id == "csv" else "NA"
     assert column(["NA", "EU", None]).cells["x"] == [expected, "EU", None]
+
+
+@pytest.mark.parametrize(("last", "is_doubtful"), [("03/04/2024", True), ("13/04/2024", False)])
+def test_doubt_about_dates_is_known_before_they_are_read(read, either_size, last, is_doubtful):
+    found = read("n,x\n" + "1,01/02/2024\n" * 3000 + f"2,{last}\n")
+    assert described(found).doubt.startswith("is ambiguous") == is_doubtful

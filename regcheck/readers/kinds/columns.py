@@ -61,8 +61,14 @@ class Columns:
             tally, name = self.tallies[at], self.described[at].name
             verdict = judged.get(key := tally.outline()) or judged.setdefault(key, judge(tally, notation))
             example = tally.obstacle() if verdict.kind is Kind.TEXT else ""
-            unit = verdict.suffixes.unit
-            self.described[at] = Column(name, verdict.kind, example=example, unit=unit, flags=verdict.flags)
+            self.described[at] = Column(
+                name,
+                verdict.kind,
+                example=example,
+                unit=verdict.suffixes.unit,
+                flags=verdict.flags,
+                doubt=verdict.doubt,
+            )
             if verdict != self.verdicts[at]:
                 self.verdicts[at] = verdict
                 changed.append(at)

@@ -179,7 +179,10 @@ class TypedTable(Table):
         # The engine refuses these at once unless they are numbers, so the head must not have the last word.
         roles = filter(None, (options.target, options.weights, options.predictions))
         named = {name for role in roles for name in matching(role, (self.columns[at].name for at in text))}
-        self._census([at for at in text if self.columns[at].name in named and self.columns[at].kind is not Kind.NUMBER])
+        refused = [at for at in text if self.columns[at].name in named and self.columns[at].kind is not Kind.NUMBER]
+        # Nor on dates in doubt, which the engine would not take for the table's time.
+        doubtful = [at for at in text if self.columns[at].kind is Kind.DATE and self.columns[at].doubt]
+        self._census(sorted({*refused, *doubtful}))
 
     def _measure_vectors(self) -> None:
         for at in self.kinds.of_kind(Kind.VECTOR):

@@ -34,7 +34,7 @@ _OTHER_FORMATS = {b"PAR1": "Parquet", b"ARROW1": "Arrow", b"PK\3\4": "a zip or a
 
 
 def open_file(file: File, options: Options) -> Table:
-    return TypedTable(Delimited(File.at(file), options.encoding, options.delimiter), options)
+    return TypedTable(Delimited(file, options.encoding, options.delimiter), options)
 
 
 class Delimited(TextSource):

@@ -35,7 +35,7 @@ _TYPES = {type(None): NULL, bool: BOOLEAN, float: NUMBER, str: TEXT, dict: NESTE
 
 
 def open_file(file: File, options: Options) -> Table:
-    return TypedTable(JsonLines(File.at(file), options), options)
+    return TypedTable(JsonLines(file, options), options)
 
 
 class JsonLines(TextSource):

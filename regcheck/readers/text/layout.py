@@ -35,11 +35,6 @@ class Layout:
     def first_line(self) -> int:
         return self.heading[-1].next_line
 
-    @property
-    def quotes_text_only(self) -> bool:
-        """As R writes: names and strings in quotes, and numbers and missing cells without."""
-        return '"' in self.header.text and any(row.text.count('"') < 2 * len(row.filled) for row in self.sample)
-
 
 def find_layout(head: str, delimiter: str | None) -> Layout:
     """`head` is whole lines from the start of the file."""

@@ -40,7 +40,6 @@ class Parser:
     def __init__(self, layout: Layout) -> None:
         self._delimiter, self._width = layout.delimiter, len(layout.names)
         self.breaks, self._grid = Breaks(layout), Grid(layout) if layout.delimiter == ALIGNED else None
-        self._quotes_text_only = layout.quotes_text_only
         self._names = [str(field) for field in range(self._width)]
         self._types = [TEXT] * self._width
         self._forms: list[set[Form]] = [set() for _ in layout.names]
@@ -90,7 +89,7 @@ class Parser:
             data = squeezed(data)
         elif chunk.quotes.padded:
             data = quoted_cell(chunk.delimiter).sub(rb'"\2\3', data)
-        if self._quotes_text_only and b"N" in data and b'"NA"' in data:
+        if len(chunk.quotes.opens) and b"N" in data and b'"NA"' in data:  # R writes a missing cell without quotes
             edge = re.escape(self._delimiter.encode()) + b"\r\n"
             data = re.sub(rb'"NA"(?<![^%s]"NA")(?![^%s])' % (edge, edge), f'"{QUOTED_NA}"'.encode(), data)
         if any(stored is WHOLE for stored in types.values()) and _has_leading_zero(data, chunk.delimiter):

@@ -31,7 +31,7 @@ class Row(NamedTuple):
 
     @property
     def is_ruled(self) -> bool:
-        return not self.text.strip("-=_+|: \t") and any(sign * 3 in self.text for sign in "-=_")
+        return not self.text.strip("-=_`+|: \t") and any(sign * 3 in self.text for sign in "-=_`")
 
     @property
     def has_values(self) -> bool:
