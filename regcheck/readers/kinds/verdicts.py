@@ -194,7 +194,7 @@ def _date_verdict(sorts: Counter[Sort]) -> Verdict:
     if sorts[Sort.EITHER_FIRST] and bool(day_first) == bool(month_first):
         doubt = (
             "is ambiguous: in dates written like 01/02/2024, the day or the month may come first. "
-            "Write them like 2024-02-01, or leave the column out of --features."
+            "Write them like 2024-02-01, or leave the column out of --features and --time."
         )
     return Verdict(Kind.DATE, day_first=day_first > month_first, doubt=doubt)
 
