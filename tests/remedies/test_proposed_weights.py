@@ -52,3 +52,32 @@ def test_wrong_weights_are_corrected():
 
 def test_an_even_spread_is_silent():
     assert not any(findings("heteroskedasticity", table(500, lambda f: 3, seed), target="y") for seed in range(20))
+
+
+def firms(sizes, slopes, noise, seed=0):
+    rng = np.random.default_rng(seed)
+    firm = np.repeat(np.arange(len(sizes)), 20)
+    value = rng.uniform(1, 2, len(firm)) * sizes[firm]
+    y = slopes[firm] * value + noise * sizes[firm] * rng.normal(size=len(firm))
+    return pd.DataFrame({"firm": [f"firm {code}" for code in firm], "value": value, "y": y})
+
+
+def test_weights_that_would_fit_only_the_small_firms_are_not_offered():
+    sizes = np.geomspace(1, 300, 11)
+    (finding,) = findings("heteroskedasticity", firms(sizes, np.linspace(0.1, 2, 11), 0.1), target="y")
+    assert finding.data["weights"] is None
+    assert "weights =" not in finding.help
+
+
+def test_weights_that_rest_on_a_few_rows_are_not_offered():
+    frame = table(3000, lambda f: f.income**0.8)
+    frame.loc[:9, ["income", "y"]] = np.column_stack([[1e-3] * 10, (25 + 4 * frame["z score"] + 3 * frame.visits)[:10]])
+    (finding,) = findings("heteroskedasticity", frame, target="y")
+    weights = frame.eval(finding.data["weights"] or "1 + 0 * y")
+    assert weights[:10].sum() < weights.sum() / 2
+
+
+def test_no_factor_is_repeated():
+    frame = table(2000, lambda f: f.plan.map({"free": 0.01, "pro": 1, "team": 30}))
+    (finding,) = findings("heteroskedasticity", frame, target="y")
+    assert finding.data["weights"].count("'free'") == 1

@@ -176,6 +176,10 @@ def test_a_flag_on_the_one_largest_row_is_chance(healthy, leaks):
     assert not leaks(healthy().assign(flag=lambda t: (t.y == t.y.max()) * 1))
 
 
+def test_a_column_that_is_nearly_always_zero_is_in_no_order(healthy, leaks, rng):
+    assert not leaks(healthy(3000).assign(refund=rng.normal(100, 20, 3000) * (rng.random(3000) < 0.009)))
+
+
 def test_a_condition_of_the_last_stage_is_no_threshold(leaks, rng):
     stage = rng.integers(1, 5, 400)
     assert not leaks(pd.DataFrame({"symptom": (stage == 4) * rng.integers(0, 2, 400), "y": stage}))

@@ -16,7 +16,7 @@ from regcheck_checks.leaks._leak import CHANCE, Leak, against_target, number_col
 
 GLANCES = 64, 512  # rows in which nearly every honest column is out of order already
 FEWEST_ROWS = 30  # in fewer, a good honest feature often ranks the rows just as the target does
-EXCEPTIONS = 0.01  # of the rows may go the wrong way, as when some targets were corrected later
+EXCEPTIONS = 0.01  # of the rows that vary may go the wrong way, as when some targets were corrected later
 MOST_BINS = 20  # with more values a column is a monotone copy, and its codes must be in order
 UNDECIDED = 0.1  # of the rows may tie at an edge and fall into both bins; with more, the column is only a condition
 NEIGHBOURS, WIDE_GAP = 5, 5  # bins touch; honest clusters are parted by gaps many times those between their rows
@@ -114,7 +114,7 @@ def _cause(fit: Fit, source: Source, stairs: Staircase, column: Floats) -> str |
         target = fit.sample.values[fit.design.target_at]
         ranks = np.argsort(np.argsort(np.bincount(codes, target) / counts)).astype(float)
         stairs = Staircase.of(target, ranks[codes])
-    if stairs.disorder > EXCEPTIONS * len(column) * (not is_binned):
+    if stairs.disorder > EXCEPTIONS * (len(column) - max(counts.max(), stairs.rows.max())) * (not is_binned):
         return None
     touches = (stairs.low[1:] == stairs.high[:-1]) | (stairs.high[1:] == stairs.low[:-1])
     undecided = (stairs.low < stairs.high) & (np.append(touches, False) | np.append(False, touches))

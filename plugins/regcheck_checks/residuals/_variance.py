@@ -11,6 +11,9 @@ from regcheck import Fit, Floats, record
 CANDIDATES = 4  # columns of the design that are tried for each law
 MOST_LAWS, MOST_SPELLED_LEVELS = 3, 6
 WORTHWHILE = 10  # the fall in deviance that earns a further law, for normal residuals
+EACH_LAW, BY_FITTED = 4, 2  # in deviance; fewer laws are easier to use, and so is a column, so they win a tie
+LARGEST_EXPONENT = 20  # past it a column is centred, as a year must be, or the weights would overflow
+HIGHEST_POWER = 8  # a higher one is an exponential in disguise
 
 
 @record
@@ -30,7 +33,7 @@ def variance_laws(fit: Fit) -> list[Law]:
     choices = [_search(fit, squares, by_fitted=True)]
     if any(law.column is None for law in choices[0]):  # a blend of columns can mimic the fitted values
         choices.append(_search(fit, squares, by_fitted=False))
-    laws = min(choices, key=lambda laws: _deviance(squares / _product(laws)) + sum(law.cost + 4 for law in laws))
+    laws = min(choices, key=lambda laws: _deviance(squares / _product(laws)) + sum(law.cost + EACH_LAW for law in laws))
     return sorted(laws, key=lambda law: -float(np.std(np.log(law.variance))))
 
 
@@ -40,16 +43,17 @@ def spelled(name: str) -> str:
 
 
 def _search(fit: Fit, squares: Floats, by_fitted: bool) -> list[Law]:
-    laws = [_best(fit, squares, by_fitted)]
+    laws = [_best(fit, squares, by_fitted, [])]
     while len(laws) < MOST_LAWS:
         left = squares / _product(laws)
-        further = _best(fit, left, by_fitted)
+        further = _best(fit, left, by_fitted, laws)
         gain = _deviance(left) - _deviance(left / further.variance) - further.cost
         if not gain >= WORTHWHILE * np.var(left / left.mean()) / 2:
             break
         laws.append(further)
         for at in range(len(laws)):  # each again, now that the others no longer blur it
-            laws[at] = _best(fit, squares / _product(laws[:at] + laws[at + 1 :]), by_fitted)
+            others = laws[:at] + laws[at + 1 :]
+            laws[at] = _best(fit, squares / _product(others), by_fitted, others)
     return laws
 
 
@@ -62,10 +66,11 @@ def _deviance(squares: Floats) -> float:
     return float(len(squares) * np.log(squares.mean()))
 
 
-def _best(fit: Fit, squares: Floats, by_fitted: bool) -> Law:
-    laws = [law for law in _laws(fit, squares) if by_fitted or law.column]
+def _best(fit: Fit, squares: Floats, by_fitted: bool, others: Sequence[Law]) -> Law:
+    taken = {law.column for law in others} | (set() if by_fitted else {None})
+    laws = [law for law in _laws(fit, squares) if law.column not in taken]
     laws = [replace(law, variance=law.variance / np.exp(np.log(law.variance).mean())) for law in laws]
-    flat = Law(None, "", np.ones(len(squares)), 0)  # for a sample in which nothing varies
+    flat = Law(None, "1", np.ones(len(squares)), 0)  # for a sample in which nothing varies
     return min(laws, key=lambda law: _deviance(squares / law.variance) + law.cost, default=flat)
 
 
@@ -83,7 +88,7 @@ def _laws(fit: Fit, squares: Floats) -> Iterator[Law]:
     if np.ptp(rows.fitted) > 0:
         is_positive = rows.fitted.min() > (0 if fit.sample_is_whole else 0.1 * np.ptp(rows.fitted))
         for law in _curves("fitted", None, rows.fitted, squares, is_positive):
-            yield replace(law, cost=law.cost + 2)  # a column is easier to use, so it wins a tie
+            yield replace(law, cost=law.cost + BY_FITTED)
 
 
 def _by_level(fit: Fit, name: str, squares: Floats) -> Law:
@@ -102,9 +107,11 @@ def _by_level(fit: Fit, name: str, squares: Floats) -> Law:
 def _curves(name: str, column: str | None, driver: Floats, squares: Floats, is_positive: bool) -> Iterator[Law]:
     rate, spread = _gamma_slope(driver, squares), np.ptp(driver)
     centre = np.round(driver.mean(), int(1 - np.floor(np.log10(spread))))
-    shifted = f"({name} {'-' if centre > 0 else '+'} {abs(centre):.15g})" if abs(rate * centre) > 20 else name
+    shifted = (
+        f"({name} {'-' if centre > 0 else '+'} {abs(centre):.15g})" if abs(rate * centre) > LARGEST_EXPONENT else name
+    )
     yield Law(column, f"exp({-rate:.2g} * {shifted})", np.exp(rate * (driver - driver.mean())), 2, rate > 0)
-    if is_positive and abs(power := _gamma_slope(np.log(driver), squares)) < 8:
+    if is_positive and abs(power := _gamma_slope(np.log(driver), squares)) < HIGHEST_POWER:
         yield Law(column, f"{name} ** {-power:.2g}", (driver / driver.max()) ** power, 0, power > 0)
 
 
