@@ -5,26 +5,32 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
 
 from regcheck.api.arguments import prepare
-from regcheck.api.calls import LintKeywords
+from regcheck.api.calls import LintKeywords, _path
 from regcheck.api.joined import Joined
 from regcheck.api.report import Report
+from regcheck.baseline.gate import Baseline
 from regcheck.core.classes import record
 from regcheck.core.errors import RegcheckError
 from regcheck.core.mends import Mend
 from regcheck.core.options import Options
 from regcheck.core.plaintext import counted
-from regcheck.core.urls import shown
-from regcheck.mending.rounds import Mending, mend
+from regcheck.mending.rounds import Mending, lint_gated, mend
 from regcheck.readers import Table, open_table
 from regcheck.reporters.changes import Change, render
 from regcheck.reporters.report import TableReport
 from regcheck.run import lint_table
+
+
+class FixKeywords(LintKeywords, total=False):
+    baseline: str | os.PathLike[str] | None
+    name: str | None
 
 
 @record
@@ -40,7 +46,7 @@ class FixReport:
         return render(self.before, self.after, self.changes, self.remarks).rstrip()
 
 
-def fix(table: Any, *, unsafe: bool = False, **options: Unpack[LintKeywords]) -> Any:
+def fix(table: Any, *, unsafe: bool = False, **options: Unpack[FixKeywords]) -> Any:
     """A mended copy of the table, of its own kind. The keywords are those of `lint`. See also `fix_report`."""
     import logging
 
@@ -51,7 +57,7 @@ def fix(table: Any, *, unsafe: bool = False, **options: Unpack[LintKeywords]) ->
     return done.table
 
 
-def fix_report(table: Any, *, unsafe: bool = False, **options: Unpack[LintKeywords]) -> FixReport:
+def fix_report(table: Any, *, unsafe: bool = False, **options: Unpack[FixKeywords]) -> FixReport:
     """The copy that `fix` makes, with each change, each rejected row, and the findings before and after."""
     return _fixed(table, options, unsafe, whole=True)
 
@@ -60,10 +66,12 @@ def _fixed(table: Any, keywords: Mapping[str, Any], unsafe: bool, whole: bool) -
     if keywords.get("scheduler") or type(table).__module__.startswith("dask"):
         raise RegcheckError("fix does not run on Dask. Save the table as Parquet, which `regcheck fix` streams.")
     is_path = isinstance(table, str | os.PathLike)
-    path = shown(os.fspath(table)) if is_path else f"<{type(table).__name__}>"
+    keywords = dict(keywords)
+    path, accepts = _path(table, keywords.pop("name", None)), keywords.pop("baseline", None)
+    baseline = None if accepts is None else Baseline(os.fspath(accepts))
 
     def lint(version: Table, options: Options) -> TableReport:
-        return lint_table(version, options, path=path, whole=whole)
+        return lint_gated(partial(lint_table, version, options, path=path, whole=whole), baseline, path)
 
     copy, done = (_of_file if is_path else _of_frame)(table, keywords, lint, unsafe)
     reasons = (done.rejected.reasons[at] for at in done.rejected.places.tolist())

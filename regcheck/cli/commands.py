@@ -8,6 +8,7 @@ from regcheck import __version__
 from regcheck.cli import console
 from regcheck.cli.flags import PATH, Flag, GroupedCommand, completing, flags, format_names, given, rule_names
 from regcheck.cli.process import FAILED, INTERRUPTED, PIPE_CLOSED
+from regcheck.core.urls import without_secrets
 
 config_option = click.option("--config", type=PATH, help="The config. Default: the nearest .regcheck.yml.")
 no_config_option = click.option("--no-config", is_flag=True, help="Read no config.")
@@ -19,7 +20,11 @@ class Guarded(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             status = super().invoke(ctx)
-        except (click.UsageError, click.exceptions.Exit):
+        except click.UsageError as error:
+            if (message := without_secrets(error.format_message())) != error.format_message():  # it quotes arguments
+                raise click.UsageError(message, error.ctx) from None
+            raise
+        except click.exceptions.Exit:
             raise
         except KeyboardInterrupt:
             status = INTERRUPTED
@@ -91,10 +96,22 @@ def lint(
 @click.option("-o", "--output", type=PATH, required=True, help="The copy: a .parquet, .feather, .csv or .tsv file.")
 @click.option("--unsafe", is_flag=True, help="Also convert and swap cells, drop leaks, and take out rows at fault.")
 @click.option("--rejects", type=PATH, help="Write the rows that are taken out here, each with its reason.")
+@click.option(
+    "--baseline", cls=Flag, heading="Gate", type=PATH, help="Leave alone the findings that this file accepts."
+)
+@click.option("--no-baseline", cls=Flag, heading="Gate", is_flag=True, help="Mend accepted findings too.")
 @config_option
 @no_config_option
 def fix(
-    path: str, output: str, unsafe: bool, rejects: str | None, config: str | None, no_config: bool, **options: Any
+    path: str,
+    output: str,
+    unsafe: bool,
+    rejects: str | None,
+    baseline: str | None,
+    no_baseline: bool,
+    config: str | None,
+    no_config: bool,
+    **options: Any,
 ) -> int:
     """Write a mended copy of a table, and lint it.
 
@@ -105,7 +122,10 @@ def fix(
     from regcheck.cli.fix import run_fix
     from regcheck.config.discovery import find_project
 
-    return run_fix(find_project(config, no_config), path, given(options), output, rejects, unsafe)
+    if no_baseline and baseline is not None:
+        raise click.UsageError("--no-baseline contradicts --baseline.")
+    project = find_project(config, no_config)._replace(**given({"baseline": baseline}))
+    return run_fix(project, path, given(options), output, rejects, unsafe=unsafe, accept=not no_baseline)
 
 
 @regcheck.command(cls=GroupedCommand, params=flags("Model", "Reading", "Running"))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from regcheck.baseline.gate import Baseline
 from regcheck.cli import console, outputs
 from regcheck.cli.jobs import Job, Plan
 from regcheck.config.project import Project
@@ -17,7 +18,7 @@ from regcheck.core.plaintext import counted
 from regcheck.core.urls import shown
 from regcheck.core.writing import replacing
 from regcheck.mending.files import FileDraft, Format
-from regcheck.mending.rounds import mend
+from regcheck.mending.rounds import lint_gated, mend
 from regcheck.readers import Table, open_table
 from regcheck.reporters import Outcome, changes
 from regcheck.reporters.report import TableReport
@@ -25,7 +26,14 @@ from regcheck.run import lint_table
 
 
 def run_fix(
-    project: Project, path: str, given: Mapping[str, Any], output: str, rejects: str | None, unsafe: bool
+    project: Project,
+    path: str,
+    given: Mapping[str, Any],
+    output: str,
+    rejects: str | None,
+    *,
+    unsafe: bool,
+    accept: bool,
 ) -> int:
     plan = Plan(project, validated(given))
     job = _job(plan, path)
@@ -37,17 +45,19 @@ def run_fix(
     format, rejects_format = Format.of(output), None if rejects is None else Format.of(rejects)
     if rejects is not None:
         outputs.check_output(rejects, [*inputs, *plan.inputs([job]), output], is_table=True)
+    baseline = Baseline(project.baseline) if accept and project.baseline else None
 
     with console.Progress() as progress, ExitStack() as files:
 
         def lint(table: Table, options: Options) -> TableReport:
             name = job.path if table is first.table else output
-            return lint_table(table, options, path=name, progress=partial(progress.rows, name))
+            run = partial(lint_table, table, options, path=job.path, progress=partial(progress.rows, name))
+            return lint_gated(run, baseline, job.path)
 
         # Opened first, so that a folder that cannot be written costs no work. The copy is the last to take its place.
         streams = [files.enter_context(replacing(name)) for name in filter(None, (output, rejects))]
         try:
-            first = FileDraft(open_table(job.source, job.options), job.options, format, job.source)
+            first = FileDraft(open_table(job.source, job.options), job.options, format, job.path)
             done = mend(first, lint, unsafe)
             if rejects_format:
                 rejects_format.save(first.rejects(done.rejected, rejects_format), streams[1])
@@ -56,12 +66,12 @@ def run_fix(
         assert done.copy.file
         format.save(done.copy.file, streams[0])
         streams[0].flush()
-    rows = counted(len(done.rejected.rows), "row")
+    after, rows = replace(done.after, path=output), counted(len(done.rejected.rows), "row")
     remarks = [*done.remarks, f"Wrote {output}" + (f", and {rows} to {rejects}." if rejects else ".")]
     if len(done.rejected.rows) and not rejects:
         remarks[-1] += f" It lacks {rows} of the input: --rejects FILE keeps each with its reason."
-    console.show(changes.render(done.before, done.after, done.changes, remarks, colour=console.wants_colour()))
-    return Outcome([done.after]).status
+    console.show(changes.render(done.before, after, done.changes, remarks, colour=console.wants_colour()))
+    return Outcome([after]).status
 
 
 def _job(plan: Plan, path: str) -> Job:

@@ -59,6 +59,7 @@ class FileDraft:
     format: Format  # of its copies
     name: str = ""  # of the input
     file: File | None = None  # of a copy
+    is_faithful: bool = False
 
     @property
     def is_copy(self) -> bool:
@@ -67,17 +68,20 @@ class FileDraft:
     def mended(self, plan: Plan, options: Options) -> tuple[FileDraft, Done]:
         stored, results = stored_cells(self.table), []
         dialect = self._dialect(stored, self.format)
+        is_text = self.format.name == "csv"
+        is_spliced = is_text and stored.delimiter == dialect.delimiter
 
         def write(stream: IO[bytes]) -> None:
-            if self.format.name == "csv" and stored.delimiter == dialect.delimiter:
+            if is_spliced:
                 results.append(Splicer(stored, plan).write(stream))
             else:
                 results.append(Copy(stored, self.format.name, dialect, plan.design.names).mended(stream, plan))
 
         file = File.holding(write, f".{self.format.name}")
-        delimiter = dialect.delimiter if self.format.name == "csv" else None
+        delimiter = dialect.delimiter if is_text else None
         options = replace(options, delimiter=delimiter, encoding=dialect.encoding, sheet=None)
-        return FileDraft(open_table(file.path, options), options, self.format, file=file), results[0]
+        is_faithful = is_spliced or (not is_text and stored.keeps_types)
+        return FileDraft(open_table(file.path, options), options, self.format, "", file, is_faithful), results[0]
 
     def rejects(self, rejected: Rejected, format: Format) -> File:
         stored = stored_cells(self.table)

@@ -30,7 +30,8 @@ class FrameDraft:
     table: Table  # the frame as the rules read it, maybe with arrays joined after its columns
     options: Options
     reopen: Callable[[Any, Options], Table]
-    is_copy: bool = True  # a frame that needs no mend is not linted again
+    is_copy: bool = True  # a frame that needs no mend is not written at all
+    is_faithful: bool = True
 
     def mended(self, plan: Plan, options: Options) -> tuple[FrameDraft, Done]:
         def work(batch: Batch) -> tuple[Batch, Any]:

@@ -10,6 +10,7 @@ from typing import Generic, Protocol, Self, TypeVar
 import numpy as np
 
 from regcheck.algebra import Integers
+from regcheck.baseline.gate import Baseline
 from regcheck.core.classes import record
 from regcheck.core.errors import RegcheckError
 from regcheck.core.options import Options
@@ -17,6 +18,7 @@ from regcheck.core.plaintext import printable
 from regcheck.mending.plan import Done, Plan, steps_for
 from regcheck.readers.names import matching
 from regcheck.readers.table import Table
+from regcheck.reporters import Outcome
 from regcheck.reporters.changes import Change
 from regcheck.reporters.report import TableReport
 
@@ -35,6 +37,10 @@ class Draft(Protocol):
     @property
     def is_copy(self) -> bool:
         """False for an input that must be written even if nothing in it changes."""
+
+    @property
+    def is_faithful(self) -> bool:
+        """Whether it reads just as the version before it does, apart from its mends."""
 
     def mended(self, plan: Plan, options: Options) -> tuple[Self, Done]: ...
 
@@ -85,7 +91,8 @@ def mend(draft: Version, lint: Lint, unsafe: bool, is_allowed: Callable[..., boo
         plan = Plan(steps, report.evidence.design, [summary.row for summary in draft.table.summary_rows()])
         copy, done = draft.mended(plan, _without(plan.dropped, draft))
         made = list(_changes(plan, done))
-        if draft.is_copy and not made:
+        if not made and (draft.is_copy or copy.is_faithful):  # so there is nothing new to lint
+            draft = draft if draft.is_copy else copy
             spent.update(step.key for step in steps)
             continue
         try:
@@ -105,6 +112,13 @@ def mend(draft: Version, lint: Lint, unsafe: bool, is_allowed: Callable[..., boo
         draft, report, rejected = copy, linted, rejected.and_then(plan, done)
         changes += made
     return Mending(draft, changes, rejected, before, report, remarks)
+
+
+def lint_gated(lint: Callable[..., TableReport], baseline: Baseline | None, path: str) -> TableReport:
+    """Each copy stands in for the input at `path`. What the baseline accepts of that is not reported, so not mended."""
+    if baseline is None:
+        return lint()
+    return baseline.applied(Outcome([lint(accepted=baseline.accepted(path))])).reports[0]
 
 
 def _whole(report: TableReport) -> TableReport:

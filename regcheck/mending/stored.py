@@ -12,8 +12,10 @@ import pyarrow as pa
 
 from regcheck.core.errors import RegcheckError
 from regcheck.readers.arrays import to_numpy
+from regcheck.readers.feather import Feather
 from regcheck.readers.files import reading
 from regcheck.readers.kinds.typed import TypedTable
+from regcheck.readers.parquet import Parquet
 from regcheck.readers.table import Batch, Kind, Table
 from regcheck.readers.text.delimited import Delimited
 from regcheck.readers.text.jsonl import CHUNK_BYTES, NESTED, NUMBER, TEXT, JsonLines
@@ -32,6 +34,11 @@ class Stored:
         self.places = {column.name: at for at, column in enumerate(table.columns)}
         self.text = self.source if isinstance(self.source, Delimited) else None
         self.delimiter = self.text.layout.delimiter if self.text else None
+
+    @property
+    def keeps_types(self) -> bool:
+        """Whether Parquet or Feather would hold all that the source says of its cells."""
+        return type(self) is Stored and isinstance(self.source, Parquet | Feather)
 
     def batches(self) -> Iterator[tuple[int, pa.RecordBatch]]:
         """Each with the number of its first row."""

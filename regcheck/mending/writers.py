@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Iterable, Iterator
-from typing import IO, NamedTuple
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,9 @@ from regcheck.mending.patching import plain, with_levels
 from regcheck.mending.retyping import as_written, holds
 from regcheck.readers.arrays import from_numpy, from_strings
 from regcheck.readers.kinds.stored import is_string
+from regcheck.readers.limits import MB
+
+GROUP_BYTES = 32 * MB  # of a row group, decoded
 
 
 class Dialect(NamedTuple):
@@ -27,9 +31,8 @@ def write_parquet(file: IO[bytes], schema: pa.Schema, batches: Iterable[pa.Recor
     import pyarrow.parquet as pq
 
     with pq.ParquetWriter(file, schema) as writer:
-        for batch in batches:
-            if len(batch):
-                writer.write_batch(batch)
+        for group in _ahead(_row_groups(batches)):
+            writer.write_table(pa.Table.from_batches(group, schema))
 
 
 def write_feather(file: IO[bytes], schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
@@ -37,7 +40,7 @@ def write_feather(file: IO[bytes], schema: pa.Schema, batches: Iterable[pa.Recor
     known: dict[int, pa.Array] = {}
     options = pa.ipc.IpcWriteOptions(compression="lz4", emit_dictionary_deltas=True)
     with pa.ipc.new_file(file, schema, options=options) as writer:
-        for batch in batches:
+        for batch in _ahead(iter(batches)):
             arrays = batch.columns
             for at, array in enumerate(arrays):
                 if pa.types.is_dictionary(array.type) and not known.setdefault(at, array.dictionary).equals(
@@ -83,6 +86,26 @@ def joined(texts: pa.Array) -> bytes:
         return b""
     offsets = np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
     return bytes(texts.buffers()[2][offsets[0] : offsets[-1]]) if offsets[-1] else b""
+
+
+def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
+    group: list[pa.RecordBatch] = []
+    size = 0
+    for batch in filter(len, batches):
+        group.append(batch)
+        if (size := size + batch.get_total_buffer_size()) >= GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    yield from filter(None, [group])
+
+
+def _ahead(items: Iterator[Any]) -> Iterator[Any]:
+    """Each is read on another thread while the one before it is written."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def _as_text(array: pa.Array, mark: str) -> pa.Array:

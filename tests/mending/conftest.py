@@ -47,7 +47,7 @@ def mending(monkeypatch):
 
             def judge(self, fit):
                 seen.append(fit.rows)
-                if always or len(seen) == 1:
+                if (mends or fields) and (always or len(seen) == 1):
                     yield self.finding("warning", "=a fault", mends=mends, **fields)
 
         monkeypatch.setattr("regcheck.run.configured_rules", lambda options: [Planted()])

@@ -31,9 +31,9 @@ def test_it_prints_each_change_the_fit_and_what_is_left(cli, mending, homes):
 
 
 def test_unsafe_mends_wait_for_the_flag(cli, mending, source):
-    mending(Mend.reject(ROWS), always=True)
+    seen = mending(Mend.reject(ROWS), always=True)
     done = cli(*FIX)
-    assert (done.exit_code, Path("out.csv").read_bytes()) == (1, source)
+    assert (done.exit_code, Path("out.csv").read_bytes(), len(seen)) == (1, source, 1)
     assert "Nothing is changed." in done.stdout
     assert "regcheck fix --unsafe can mend 1 finding." in done.stdout
 
@@ -138,3 +138,32 @@ def test_the_config_gives_the_model_and_may_list_the_copy(cli, source):
     for _ in range(2):
         assert "target rent" in cli("fix", "in.csv", "-o", "out.csv").stdout
     assert sorted(os.listdir()) == [".regcheck.yml", "in.csv", "out.csv"]
+
+
+def test_what_the_baseline_accepts_is_left_alone(cli, homes):
+    frame = homes().assign(twice=lambda frame: 2 * frame.area)
+    frame.to_csv("in.csv", index=False)
+    cli("lint", "in.csv", "--target", "rent", "--baseline", "b.json", "--update-baseline")
+    frame.assign(age=frame.age.mask(frame.index % 40 == 0, -999)).to_csv("in.csv", index=False)
+    assert cli(*FIX, "--baseline", "b.json").exit_code == 0
+    for copy in pd.read_csv("out.csv"), regcheck.fix("in.csv", target="rent", baseline="b.json").to_pandas():
+        assert (list(copy), copy.age.isna().sum()) == (list(frame), 10)
+
+
+def test_the_rules_mend_a_damaged_export_and_a_second_fix_changes_nothing(cli, homes):
+    clean = homes()
+    frame = clean.assign(twice=2 * clean.area)
+    frame.loc[::40, "age"], frame.loc[3:8, "city"] = -999, clean.city.str.upper()
+    frame.loc[len(frame)] = {"city": "Total", **frame.select_dtypes("number").sum().round(2)}
+    frame.to_csv("in.csv", index=False)
+    assert cli(*FIX).exit_code == 0
+    copy = pd.read_csv("out.csv")
+    assert ("twice" in copy) != ("area" in copy)
+    expected = clean.assign(age=clean.age.mask(clean.index % 40 == 0))[["age", "city", "rent"]]
+    pd.testing.assert_frame_equal(copy[list(expected)], expected)
+    assert "Nothing is changed." in cli("fix", "out.csv", "--target", "rent", "-o", "again.csv").stdout
+    assert Path("again.csv").read_bytes() == Path("out.csv").read_bytes()
+
+
+def test_no_message_shows_a_credential(cli):
+    assert "SECRET" not in cli(*FIX, "s3://KEY:SECRET@bucket/more.csv").stderr
