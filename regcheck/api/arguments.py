@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Hashable, Iterable, Mapping
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,18 +18,26 @@ from regcheck.model.fitted import Model
 from regcheck.readers import open_table
 from regcheck.readers.memory import column_name
 
+if TYPE_CHECKING:
+    from regcheck.api.estimators import Audit
+
 ROLES = ("target", "weights", "predictions")
 LISTS = ("features", "exclude", "categorical", "key")
 
 
-def prepare(table: Any, keywords: Mapping[str, Any], fitted: Any = None) -> tuple[Any, Options, Model | None]:
-    """The table is handed on untouched unless arrays or a model add columns to it."""
+def prepare(
+    table: Any, keywords: Mapping[str, Any], fitted: Any = None, for_figures: bool = False
+) -> tuple[Any, Options, Model | None]:
+    """The table is handed on untouched unless arrays or a model add columns to it.
+
+    `for_figures` refuses a model whose own figures regcheck cannot give.
+    """
     given = {key: value for key, value in keywords.items() if value is not None}
     arrays = {key: given.pop(key) for key in ROLES if _is_array(table, given.get(key))}
     given |= {key: _column(table, given[key]) for key in (*ROLES, "time", "group") if key in given}
     given |= {key: _columns(table, given[key]) for key in LISTS if key in given}
     training = given.pop("against", None)
-    options, model = options_from(given), None
+    options, audit = options_from(given), None
     if arrays or fitted is not None:
         if options.scheduler or type(table).__module__.startswith("dask"):
             raise RegcheckError("Dask takes no arrays and no model=. Add them to the table as columns, and name those.")
@@ -37,12 +45,13 @@ def prepare(table: Any, keywords: Mapping[str, Any], fitted: Any = None) -> tupl
         table = _opened(data, options)
         given |= {key: _attach(table, data, key, values, options) for key, values in arrays.items()}
         if fitted is not None:
-            from regcheck.api.estimators import audit
+            from regcheck.api.estimators import Audit
 
-            model, given = audit(fitted, data, table, given, is_split=training is not None)
+            audit = Audit(fitted, data, table, given, training is not None, for_figures)
+            given = audit.options
     if training is not None:
-        given["against"] = _training(training, table, options_from(given))
-    return table, options_from(given), model
+        given["against"] = _training(training, table, options_from(given), audit)
+    return table, options_from(given), audit.model if audit else None
 
 
 def _is_array(table: Any, value: Any) -> bool:
@@ -85,16 +94,18 @@ def _attach(table: Joined, data: Any, option: str, values: Any, options: Options
     return table.add(option, values, name)
 
 
-def _training(training: Any, table: Any, options: Options) -> Any:
+def _training(training: Any, table: Any, options: Options, audit: Audit | None) -> Any:
     """`against=(X, y)` or `(X, y, weights)` gives the training data the columns that arrays gave the table."""
     data, *arrays = training if isinstance(training, tuple) and training else (training,)
     added = table.added if isinstance(table, Joined) else {}
-    roles = [("target", options.target), ("weights", options.weights)]
+    roles = [("target", audit.target if audit else options.target), ("weights", options.weights)]
     if len(arrays) > len(roles) or any(name is None for _, name in roles[: len(arrays)]):
         raise RegcheckError("against takes a table, (X, y) beside target=, or (X, y, weights) beside weights= too.")
-    if not arrays and not any(name in added for _, name in roles):
+    if not arrays and not any(name in added for _, name in roles) and not (audit and audit.has_joined):
         return os.fspath(data) if isinstance(data, os.PathLike) else data
-    joined = _opened(data, options)
+    joined = _opened(data := _rereadable(data), options)
+    if audit:
+        audit.extend(data, joined)
     for (option, name), values in zip(roles, arrays, strict=False):
         if joined.add(f"the training {option}", values, name) != name:
             raise RegcheckError(f"the training table already has {name}, so pass the table alone as against=.")

@@ -21,19 +21,29 @@ class Joined(Table):
         """`index` is the table's pandas index, which each added Series must share."""
         self.table, self.header_line = table, table.header_line
         self.costly, self.is_text = table.costly, table.is_text
-        self.added: dict[str, Floats] = {}
+        self.added: dict[str, Floats] = {}  # each in place of the table's column of its name, if there is one
+        self.made_from: dict[str, tuple[str, ...]] = {}  # for those that a model computes, the columns behind them
         self._index = index
 
     @property
     def columns(self) -> Sequence[Column]:  # type: ignore[override]
-        added = [Column(name, Kind.NUMBER, float(np.finfo(values.dtype).eps)) for name, values in self.added.items()]
+        own = {column.name: column for column in self.table.columns}
+        added = [self._column(name, own) for name in self.added if name not in own]
         return [*self.table.columns, *added]
+
+    def _column(self, name: str, own: Mapping[str, Column]) -> Column:
+        """What is computed from float32 has its rounding."""
+        sources = self.made_from.get(name, ())
+        epsilons = [own[source].epsilon for source in sources if source in own]
+        return Column(
+            name, Kind.NUMBER, max(float(np.finfo(self.added[name].dtype).eps), *epsilons, 0), made_from=sources
+        )
 
     @cached_property
     def rows(self) -> int:
         return sum(len(batch.data) for batch in self.read([])) + len(self.summary_rows())
 
-    def add(self, option: str, values: Any, name: str | None = None) -> str:
+    def add(self, option: str, values: Any, name: str | None = None, made_from: tuple[str, ...] = ()) -> str:
         """Join one number for each row, and give the new column's name."""
         numbers = as_numbers(option, values)
         if len(numbers) != self.rows:
@@ -45,11 +55,13 @@ class Joined(Table):
                     "rows. Match them by label with .reindex(), or by position with .to_numpy()."
                 )
             self._index = values.index
-        taken = {column.name for column in self.columns}
+        taken = {*self.added, *(column.name for column in self.table.columns)}
         name = name if name and name not in taken else option
         while name in taken:
             name += "_"
         self.added[name] = numbers
+        if made_from:
+            self.made_from[name] = made_from
         return name
 
     def read(self, names: Sequence[str]) -> list[Batch]:

@@ -145,8 +145,11 @@ class Audit:
         levels = float(np.linalg.norm(residual.levels))
         chosen = cosines > max(self.tolerance, 0.5 * cosines.max(initial=0), 0.5 * levels)
         columns = self.fit.design.sources_of(column for column in np.argsort(-cosines) if chosen[column])
-        absorbed = self.fit.design.absorbed
-        return [absorbed, *columns] if absorbed and levels > max(self.tolerance, cosines.max(initial=0)) else columns
+        scaling, target = self.fit.solution.scaling, self.fit.design.target_at
+        if scaling.level_means is None or levels <= max(self.tolerance, cosines.max(initial=0)):
+            return columns
+        means = scaling.level_means[target:] * scaling.scale[target:, None]
+        return [*self.fit.design.effects_behind(means[0] - means[1]), *columns]
 
 
 def _gains(slopes: Floats, stretch: float, rows: Rows) -> tuple[float, float]:

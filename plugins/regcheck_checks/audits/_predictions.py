@@ -13,7 +13,7 @@ FLOAT32_DIGITS = 9  # a float32 written as text has no more
 class Vector:
     """A column in three orthogonal parts, in the units of the standardised target."""
 
-    levels: Floats  # along the intercept, or along the absorbed levels
+    levels: Floats  # along the intercept, and then within the span of the absorbed levels
     features: Floats  # in the coordinates of `Solution.along`
     outside: Floats  # outside the design's span
 
@@ -22,10 +22,11 @@ class Vector:
         """Outcome 0 is the target, and 1 the predictions. Both are measured from the target's centre."""
         scaling, target = solution.scaling, solution.features
         stretch = scaling.scale[target + outcome] / solution.target_scale
-        means = (scaling.centre[target + outcome] - scaling.centre[target]) / solution.target_scale
-        if scaling.level_means is not None:
-            means = means + stretch * scaling.level_means[target + outcome]
-        levels = means * np.sqrt(scaling.level_weight / solution.weight)
+        mean = (scaling.centre[target + outcome] - scaling.centre[target]) / solution.target_scale
+        levels = np.full(min(1, scaling.constants), mean)
+        if scaling.between is not None:
+            values, vectors = np.linalg.eigh(scaling.between[target:, target:])
+            levels = np.append(levels, stretch * np.sqrt(values.clip(0)) * vectors[outcome])
         return cls(levels, stretch * solution.along[:, outcome], stretch * solution.leftover[:, outcome])
 
     def __sub__(self, other: Vector) -> Vector:

@@ -67,13 +67,13 @@ class Replay:
 
 
 class Stored:
-    """The design in the table's own units, or as a standardising step would leave it."""
+    """The design in the table's own units, times what a model's steps stretch them by, or standardised."""
 
-    def __init__(self, solution: Solution, standardised: bool) -> None:
+    def __init__(self, solution: Solution, standardised: bool, stretches: Floats | float = 1) -> None:
         self.solution = solution
         scaling, features = solution.scaling, solution.features
         self.intercept = len(scaling.level_weight) > 0
-        self.scale = scaling.varies[:features] * (1.0 if standardised else scaling.scale[:features])
+        self.scale = scaling.varies[:features] * (1.0 if standardised else scaling.scale[:features] * np.abs(stretches))
         self.centre = scaling.centre[:features] * (not standardised)
         self._decompositions: dict[bool, tuple[Floats, Floats, Floats]] = {}
 

@@ -67,8 +67,8 @@ class R2Mismatch(Check):
     names the one that matches as the `cause`: `ddof`, `sum-vs-mean`, `swapped`, `squared-correlation`,
     `uncentred`, `adjusted` (only a note), `adjusted-by-columns`, `weighting`, or `unknown`. For a model with no
     constant, both the centred and the uncentred R² pass here; `r2-inflated` judges the second. A statsmodels
-    result given as `model=` is held to its own R² and residual degrees of freedom. Under a `--family` the rule is
-    skipped.
+    result given as `model=` is held to its own R² and residual degrees of freedom. Under a `--family`, or with an
+    offset, the rule is skipped.
 
     **Why it matters.** The figure that people act on is wrong, usually in the model's favour.
 
@@ -88,6 +88,8 @@ class R2Mismatch(Check):
             return f"needs {'' if fit.design.target else '--target and '}--reported-r2"
         if fit.family:
             return f"a {fit.family.name} model has several pseudo-R², and no one right figure"
+        if "offset(" in (fit.options.formula or ""):
+            return "with an offset, tools differ on what R² is"
         if fit.options.learner == "trees" and not fit.options.predictions:
             return "the R² of trees needs --predictions"
         if (fit.options.holdout or fit.split) and not fit.options.predictions:

@@ -78,7 +78,7 @@ class ResidualOrthogonality(Check):
         is_other_kind = not least_squares_model(fit) if fit.model else fit.options.learner == "trees"
         if fit.options.holdout or fit.split:
             yield from self._leftover_signal(audit)
-        elif is_other_kind or (fit.family and fit.options.ridge):
+        elif is_other_kind or (fit.options.ridge and (fit.family or fit.design.absorbed)):
             yield from self._leftover_signal(audit, may_shrink=True)
         elif not fit.model or own_model(fit):
             yield from self._likelihood(fit) if fit.family else self._projection(audit)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regcheck import Check, Finding, Fit, Model, RegcheckError
+from regcheck import Check, Finding, Fit, Floats, Model, RegcheckError
 from regcheck.pictures import (
     Evidence,
     Picture,
@@ -106,7 +106,7 @@ class TraceRank(Check):
 
     def _audit(self, fit: Fit, model: Model) -> Iterator[Finding]:
         lost, is_own = fit.solution.rank - (model.rank or 0), own_model(fit) is not None
-        stored = Stored(fit.solution, model.standardised)
+        stored = Stored(fit.solution, model.standardised, _stretches(fit))
         if lost < 0 and is_own:
             yield self.finding(
                 "warning",
@@ -148,8 +148,15 @@ class TraceRank(Check):
             f"{effect}. {remedy}",
             columns=columns,
             data={"rank": fit.solution.rank, "solvers": solvers, "versions": versions},
-            pictures=[Picture(_cutoffs, (traces, standardised, bool(fit.model and fit.model.centres)))],
+            pictures=[
+                Picture(_cutoffs, (traces, standardised, tuple(_stretches(fit)), bool(fit.model and fit.model.centres)))
+            ],
         )
+
+
+def _stretches(fit: Fit) -> Floats:
+    known = fit.model.stretches if fit.model else {}
+    return np.array([known.get(source, 1.0) for source in fit.design.sources[: fit.design.features]])
 
 
 def _states_rank(fit: Fit) -> bool:
@@ -175,7 +182,11 @@ def _version(solver: str) -> str:
 
 
 def _cutoffs(
-    evidence: Evidence, traces: Sequence[tuple[str, float, float | None]], standardised: bool, model_centres: bool
+    evidence: Evidence,
+    traces: Sequence[tuple[str, float, float | None]],
+    standardised: bool,
+    stretches: Sequence[float],
+    model_centres: bool,
 ) -> Plot | None:
     """Some solvers centre the table and some do not, so each kind has a spectrum of its own."""
     solution, design = evidence.stored, evidence.design
@@ -190,7 +201,7 @@ def _cutoffs(
         return spectrum(evidence)
     series, thresholds = [], []
     for tone, centred in enumerate(sorted(set(map(centres, lost)), reverse=True)):
-        values = Stored(solution, standardised).decomposed(centred)[1]
+        values = Stored(solution, standardised, np.array(stretches)).decomposed(centred)[1]
         places, shares = np.arange(1, len(values) + 1), values / values[0]
         dropped = slice(-max(count for solver, count in lost.items() if centres(solver) == centred), None)
         name = "Features" if not design.intercept else "Centred features" if centred else "With a column of ones"

@@ -98,12 +98,12 @@ class Adviser:
     def _may_go(self, term: int, left: Sequence[int], dropped: Sequence[int]) -> bool:
         """Only if others of its kind stand for it: a category stays, as does what it is there to control for.
 
-        Nor can a factor go while its product stays, or one position of a list.
+        Nor can a factor go while its product stays, or a part of a list or of a wider term.
         """
         own = self.terms[term]
         if any(term in lower and other not in dropped for other, lower in self.families.lower_terms.items()):
             return False
-        if own.coding or (own.name.startswith(f"{own.source}[") and own.name not in self.fit.design.names):
+        if own.coding or len(self.fit.design.spans[own.source]) > 1:
             return False
         is_flag = self.families.is_flag
         peers = [other for other in left if other != term and not self.terms[other].coding]
@@ -118,8 +118,8 @@ class Adviser:
     def _within_levels(self, term: int, members: Sequence[int]) -> tuple[list[str], float]:
         """The group's categories, and the share of a column's variance that they leave."""
         coded, column = [other for other in members if self.terms[other].coding], self.inflation.terms[term][0]
-        if (absorbed := self.fit.design.absorbed) and self.families.is_between_levels(term):
-            return [absorbed], float(self.inflation.correlation[column, column])
+        if absorbed := self.families.effects_behind(term):
+            return absorbed, float(self.inflation.correlation[column, column])
         return [self.terms[other].name for other in coded], self._share_left(term, coded)
 
     def _dropping(self, members: Sequence[int], dropped: Sequence[int], trial: Trial) -> str:
@@ -136,7 +136,7 @@ class Adviser:
         return f"{sentence}."
 
     def _keeping(self, members: Sequence[int], fresh: Sequence[int], refused: tuple[list[int], Trial] | None) -> str:
-        numbers = [term for term in fresh if not self.terms[term].coding]
+        numbers = [term for term in fresh if not self.terms[term].coding and len(self.terms[term].columns) == 1]
         worst = max(numbers, key=self.families.vif.__getitem__, default=None)
         if worst is not None and (within := self._within_levels(worst, members))[1] <= STOOD_FOR:
             return (

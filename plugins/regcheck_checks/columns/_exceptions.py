@@ -48,17 +48,22 @@ def with_exceptions(fit: Regression) -> Iterator[tuple[Equation, Top]]:
         )
 
 
+def _is_plain(fit: Regression) -> Mask:
+    """The table's own numbers. What is computed from them, such as a spline, has no rows at fault."""
+    return (fit.design.is_stored & ~fit.design.is_dummy)[: fit.design.features]
+
+
 def _of_the_rest(fit: Regression) -> Iterator[Equation]:
     """Those that hold in every row once the rows that stand apart are gone."""
     if fit.solution.rank < fit.stored.solution.rank:
         for found in fit.dependencies:
-            if not (found.with_levels or fit.design.is_dummy[found.columns].any()):
+            if not found.with_levels and _is_plain(fit)[found.columns].all():
                 yield Equation.of(fit, found, fit.solution.scaling.centre[found.columns])
 
 
 def _of_the_sample(fit: Regression) -> Iterator[Equation]:
     design, inverse = fit.design, fit.inflation.inverse
-    vif = np.diag(inverse) * ~design.is_dummy[: design.features]
+    vif = np.diag(inverse) * _is_plain(fit)
     if not len(inflated := np.flatnonzero(vif >= LEAST_VIF)):
         return
     block = fit.sample[np.arange(min(len(fit.sample), MOST_ROWS))]

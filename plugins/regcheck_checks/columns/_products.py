@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from regcheck import Floats, Integers, Regression
+from regcheck import Design, Floats, Integers, Regression
 
 ROUNDED, EXACT = 1e-3, 1e-8  # of what a linear fit leaves: the most that c·x·y may leave, and that (x − a)(y − b) may
 FEWEST_ROWS, MOST_ROWS, FLAG_ROWS = 8, 256, 2048  # five coefficients are fitted; a rare flag needs more rows to show
@@ -22,10 +22,16 @@ class Families:
         self.vif = self.stored_vif = np.nan_to_num([fit.inflation.vif(term) for term in terms])
         owners = {column: term for term in terms for column in fit.inflation.terms[term]}
         numbers = np.array([column for column in owners if not fit.design.is_dummy[column]], int)
-        lower = _lower_orders(fit, numbers) if (self.vif >= least_vif).any() else {}
+        lower: dict[int, list[int]] = {}
+        products: dict[int, list[int]] = {}
+        if (self.vif >= least_vif).any():
+            products = _lower_orders(fit, numbers)
+            lower = _with_made_columns(fit.design, owners, products)
+        self.products = {owners[column] for column in products}  # or else terms that are made in another way
         self.lower_terms: dict[int, set[int]] = {}
         for column, others in lower.items():
             self.lower_terms.setdefault(owners[column], set()).update(owners[other] for other in others)
+            self.lower_terms[owners[column]].discard(owners[column])
         self.inflation = fit.inflation.centred(lower)
         self.is_flag = cache(self._is_flag)
         if lower:
@@ -36,9 +42,25 @@ class Families:
         own = self.fit.design.terms[term]
         return bool(own.coding) or len(np.unique(self.fit.sample.values[own.columns[0]])) <= 2
 
-    def is_between_levels(self, term: int) -> bool:
-        """Whether the absorbed levels take most of its variance."""
-        return bool(np.diag(self.inflation.correlation)[self.inflation.terms[term]].min(initial=1) < 0.5)
+    def effects_behind(self, term: int) -> list[str]:
+        """The absorbed categories, if their levels take most of its variance."""
+        column = min(self.inflation.terms[term], key=lambda at: self.inflation.correlation[at, at])
+        means = self.fit.solution.scaling.level_means
+        if means is None or self.inflation.correlation[column, column] >= 0.5:
+            return []
+        return self.fit.design.effects_behind(means[column])
+
+
+def _with_made_columns(design: Design, owners: Mapping[int, int], products: Mapping[int, list[int]]) -> dict[int, list[int]]:
+    """What a formula or a model makes of some columns, such as a spline, follows all else made of just those."""
+    behind = {column: set(design.table_columns([design.sources[column]])) for column in owners}
+    order = {c: (not design.is_stored[c], len(behind[c]), len(products.get(c, ())), c) for c in owners}
+    lower = {column: set(others) for column, others in products.items()}
+    for column in (column for column in owners if not design.is_stored[column]):
+        kin = (other for other in owners if owners[other] != owners[column] and behind[other] <= behind[column])
+        lower.setdefault(column, set()).update(kin)
+    earlier = {column: sorted(at for at in others if order[at] < order[column]) for column, others in lower.items()}
+    return {column: others for column, others in earlier.items() if others}
 
 
 def _lower_orders(fit: Regression, columns: Integers) -> dict[int, list[int]]:

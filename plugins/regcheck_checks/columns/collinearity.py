@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from regcheck import Check, Finding, Fit, Regression, Relation
+from regcheck import Check, Design, Finding, Fit, Regression, Relation
 from regcheck.pictures import Evidence, Grid, Picture, most_inflated, ridge_path
 from regcheck_checks._words import formula, listing, number
 from regcheck_checks.columns._advice import Adviser
@@ -35,7 +35,8 @@ class Collinearity(Check):
     it too. With `--learner trees` the rule is skipped. Under a `--family` the VIFs are those of the weighted fit.
 
     Powers and products, stored as columns or written in a formula, are collinear with their factors by design. They
-    are judged as if centred. Where they reach `max-vif` only for want of that, a note says so (`by-design`).
+    are judged as if centred, as are a formula's or a model's other terms of the same columns. Where they reach
+    `max-vif` only for want of that, a note says so (`by-design`).
 
     **Why it matters.** A VIF of 100 makes a coefficient's standard error ten times as large, and its sign can
     flip with a few rows. Predictions suffer only where new rows break the relation.
@@ -77,7 +78,7 @@ class Collinearity(Check):
         clusters: list[Cluster] = []
         for term in inflated:
             warns, is_crowded = bool(vif[term] >= self.max_vif), len(inflated) > MOST_TRACED
-            homes = [cluster for cluster in clusters if cluster.sources.issuperset(terms[term].sources)]
+            homes = [cluster for cluster in clusters if terms[term].source in cluster.sources]
             if any(home.warns > warns or is_crowded for home in homes):
                 continue
             cluster = _traced(families, term, warns)
@@ -92,8 +93,8 @@ class Collinearity(Check):
 
     def _report(self, families: Families, adviser: Adviser, cluster: Cluster) -> Finding:
         design, vif = families.fit.design, families.vif
-        columns = [column.name for column in design.roles.features if column.name in cluster.sources]
-        members = [at for at, term in enumerate(design.terms) if cluster.sources.issuperset(term.sources)]
+        columns = _in_order(design, cluster.sources)
+        members = [at for at, term in enumerate(design.terms) if term.source in cluster.sources]
         more = [name for name in columns if name not in cluster.named]
         message = f"{_relation(families, cluster)} (VIF {number(vif[cluster.worst])})"
         message += f"; {listing(more, 4)} {'is' if len(more) == 1 else 'are'} bound up with them" if more else ""
@@ -120,14 +121,17 @@ class Collinearity(Check):
         lower = sorted({other for term in products for other in families.lower_terms[term]} - set(products))
         members = [term for term in [*lower, *products] if eased[term]]
         bases = [design.terms[term].name for term in lower if not families.is_flag(term)]
-        made = "is a power or product" if len(products) == 1 else "are powers or products"
+        made = "is a power or product of" if len(products) == 1 else "are powers or products of"
+        remedy = f"centre {listing(bases, 4) or 'the factors'} before multiplying, so that each coefficient can be read"
+        if not families.products.issuperset(products):
+            made, remedy = f"{'is' if len(products) == 1 else 'are'} made of the same columns as", "read them together"
         columns = design.sources_of(at for term in sorted([*lower, *products]) for at in design.terms[term].columns)
         yield self.finding(
             "note",
-            f"{listing((design.terms[term].name for term in products), 4)} {made} of "
+            f"{listing((design.terms[term].name for term in products), 4)} {made} "
             f"{listing((design.terms[term].name for term in lower), 4)} (VIF {number(stored[members].max())})",
-            f"That is by design: centred, their VIF is {number(vif[members].max(), 2)} at most. Keep them all, and "
-            f"centre {listing(bases, 4) or 'the factors'} before multiplying, so that each coefficient can be read.",
+            f"That is by design: as a family, their VIF is {number(vif[members].max(), 2)} at most. "
+            f"Keep them all, and {remedy}.",
             columns=columns,
             cause="by-design",
             data={
@@ -138,12 +142,16 @@ class Collinearity(Check):
         )
 
 
+def _in_order(design: Design, sources: set[str]) -> list[str]:
+    names = dict.fromkeys([*(column.name for column in design.roles.features), *design.sources])
+    return [name for name in names if name in sources]
+
+
 def _traced(families: Families, term: int, warns: bool) -> Cluster:
     design, inflation = families.fit.design, families.inflation
     relation = inflation.relation(term)
     named = design.sources_of([*inflation.terms[term], *relation.columns])
-    if design.absorbed and families.is_between_levels(term):
-        named.append(design.absorbed)
+    named += [name for name in families.effects_behind(term) if name not in named]
     return Cluster(term, relation, named, set(named), warns)
 
 
@@ -161,11 +169,12 @@ def _twins(families: Families, term: int, among: Sequence[int]) -> list[str]:
 def _relation(families: Families, cluster: Cluster) -> str:
     fit, relation = families.fit, cluster.relation
     design, worst = fit.design, fit.design.terms[cluster.worst]
-    others = [name for name in cluster.named if name not in worst.sources]
+    others = [name for name in cluster.named if name != worst.source]
     if not others:
         return f"the dimensions of {worst.source} have nearly collapsed"
     is_centred = not families.lower_terms.keys().isdisjoint([cluster.worst, *relation.terms])
-    if set(cluster.named).intersection(design.codings) or not relation.is_short or is_centred:
+    is_coded = any(design.terms[term].coding or len(design.terms[term].columns) > 1 for term in (cluster.worst, *relation.terms))
+    if is_coded or set(cluster.named).intersection(design.codings) or not relation.is_short or is_centred:
         return f"{worst.name} is nearly determined by {listing(others)}"
     scale, centre, column = fit.solution.scaling.scale, fit.solution.scaling.centre, worst.columns[0]
     coefficients = [float(f"{value:.3g}") for value in relation.slopes * scale[column] / scale[relation.columns]]

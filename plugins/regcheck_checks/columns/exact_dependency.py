@@ -66,7 +66,9 @@ class ExactDependency(Check):
     def _exact(self, fit: Regression) -> Iterator[Finding]:
         design, alike, needed = fit.design, defaultdict(list), _needed_by_incomplete_rows(fit)
         for dependency in fit.dependencies:
-            absorbed = [design.absorbed] if design.absorbed and dependency.with_levels else []
+            absorbed, means = [], fit.solution.scaling.level_means
+            if dependency.with_levels and means is not None:
+                absorbed = design.effects_behind(dependency.weights @ means[dependency.columns])
             alike[*design.sources_of(dependency.columns), *absorbed].append(dependency)
         for columns, found in alike.items():
             message, remedy = _describe(fit, columns, found)
@@ -76,7 +78,7 @@ class ExactDependency(Check):
                 "error",
                 message,
                 f"The fit cannot tell their effects apart ({rank}). {remedy}",
-                columns=list(columns),
+                columns=list(dict.fromkeys(columns)),
                 data={"drop": drop, "dependencies": len(found)},
                 pictures=[Picture(spectrum)],
                 mends=_mends(fit, found, needed),
@@ -144,11 +146,15 @@ def _describe(fit: Regression, columns: Sequence[str], found: list[Dependency]) 
     drop, categories = design.sources[found[0].redundant], [name for name in columns if name in design.codings]
     span, others = design.spans[drop], listing(name for name in columns if name != drop)
     lost = sum(dependency.redundant in span for dependency in found)
+    if columns.count(drop) > 1:
+        return f"{drop} is both a term and a fixed effect", "Drop the term."
     if not categories and len(columns) <= LONGEST_EQUATION and all(len(design.spans[name]) == 1 for name in columns):
         return _equation(fit, found[0], fit.solution.scaling.centre[found[0].columns]), f"Drop {drop}."
     if not others:
         left = int(fit.solution.scaling.varies[span].sum()) - lost
         message = f"the {len(span):,} dimensions of {drop} span only {left:,}"
+        if not design.is_stored[span[0]]:
+            return f"the {len(span):,} columns of {drop} span only {left:,}", "Merge or leave out the empty levels."
         return message, f"Keep {counted(left, 'principal component')} of it."
     if lost < len(span):
         labels = listing((design.labels[dependency.redundant] for dependency in found), 3)
@@ -157,7 +163,8 @@ def _describe(fit: Regression, columns: Sequence[str], found: list[Dependency]) 
     if len(columns) == len(categories) == 2:
         return f"each level of {others} lies within one level of {drop}", f"Drop {drop}."
     if len(columns) == 2 and categories == [others]:
-        return f"{drop} has one value within each level of {others}", f"Drop {drop}, or use it in place of {others}."
+        instead = "" if design.roles.effects else f", or use it in place of {others}"
+        return f"{drop} has one value within each level of {others}", f"Drop {drop}{instead}."
     return f"{drop} is determined by {others}", f"Drop {drop}."
 
 

@@ -1,113 +1,78 @@
-"""scikit-learn's regressors and pipelines, and anything else with `predict`."""
+"""scikit-learn's estimators and pipelines, and anything else with `predict`."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from regcheck.algebra import Floats, Mask
-from regcheck.api.estimators.data import Data, as_matrix, predicted
+from regcheck.api.estimators.data import Data, predicted
+from regcheck.api.estimators.pipeline import Pipeline
+from regcheck.api.estimators.reading import Reading, dense
+from regcheck.api.estimators.rows import has_same_mean
 from regcheck.core.errors import RegcheckError
 from regcheck.model.fitted import Model
 
-SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
-IMPUTERS = ("SimpleImputer", "KNNImputer", "IterativeImputer")
 RIDGES = ("Ridge", "RidgeCV")
+LOGISTIC = ("LogisticRegression", "LogisticRegressionCV")
+SQUARED_LOSS = (
+    "LinearRegression",
+    "Ridge",
+    "Lasso",
+    "ElasticNet",
+    "Lars",
+    "OrthogonalMatchingPursuit",
+    "BayesianRidge",
+    "ARDRegression",
+)  # with their CV and IC forms
+TREES = ("Tree", "Forest", "GradientBoosting", "XGB", "LGBM", "CatBoost")  # in the name of a class or of its base
 
 
-@dataclass
-class Preparation:
-    """What the steps before the regressor do to the table's columns."""
-
-    read: list[str]
-    coded: set[str] = field(default_factory=set)
-    kinds: set[str] = field(default_factory=set)  # of the steps
-    keeps_span: bool = True
-
-    def follow(self, steps: Sequence[Any], names: list[str], is_first: bool = True) -> None:
-        """Only up to the first step that changes the columns is it known which are which."""
-        for step in steps:
-            if step is None or isinstance(step, str):  # "passthrough"
-                continue
-            kind = type(step).__name__
-            if kind == "Pipeline":
-                self.follow([inner for _, inner in step.steps], names, is_first)
-            elif kind == "ColumnTransformer" and is_first:
-                self._follow_columns(step, names)
-            elif kind == "OneHotEncoder" and is_first:
-                self.coded.update(names)
-                self.keeps_span &= step.min_frequency is None and step.max_categories is None
-            elif kind != "FunctionTransformer" or step.func is not None:
-                self.kinds.add(kind)
-                self.keeps_span &= kind in (*SCALERS, *IMPUTERS) and not getattr(step, "clip", False)
-            is_first &= kind in (*SCALERS, *IMPUTERS)
-
-    def _follow_columns(self, transformer: Any, names: list[str]) -> None:
-        used: set[str] = set()
-        for _, step, selection in transformer.transformers_:
-            if not (isinstance(step, str) and step == "drop"):
-                used.update(chosen := _selected(selection, names))
-                self.follow([step], chosen)
-        self.read = [name for name in self.read if name in used or name not in names]
-
-
-def read_estimator(estimator: Any, data: Data) -> tuple[Model, Floats]:
+def read_estimator(estimator: Any, data: Data) -> Reading:
     steps, final = _unwrapped(estimator)
-    kind, target = type(final).__name__, data.target_values()
-    if hasattr(final, "classes_"):
-        raise RegcheckError(f"the model is a classifier ({kind}), and regcheck audits regressions.")
-    is_named = hasattr(estimator, "feature_names_in_")
-    names = list(map(str, estimator.feature_names_in_)) if is_named else _unnamed(estimator, data)
-    preparation = Preparation(names)
-    if hasattr(estimator, "n_features_in_"):  # or else it is not fitted, which predict will say
-        preparation.follow(steps, names)
-    takes_frame = is_named or not (data.is_array or hasattr(estimator, "n_features_in_"))
-    columns = data.frame.reindex(columns=[data.labels.get(name, name) for name in names]) if takes_frame else None
-    complete = data.is_complete(preparation.read)
-
-    def inputs(rows: Mask) -> Any:
-        if columns is None:
-            return as_matrix(data.select(names)[rows])
-        return columns[rows].set_axis(names, axis=1).copy()
-
-    def predict(rows: Mask) -> Any:
-        return estimator.predict(inputs(rows))
-
-    try:
-        predictions = predicted(predict, np.ones(len(complete), bool))
-    except RegcheckError:
-        if complete.all():
-            raise
-        predictions = predicted(predict, complete)
-
-    intercept = bool(getattr(final, "fit_intercept", True))
-    coded, features = tuple(sorted(preparation.coded)), tuple(preparation.read)
-    model = Model(name=kind, features=features, coded=coded, intercept=intercept, penalty=_penalty(final))
-    is_imputed = np.isfinite(predictions[~complete]).any()
-    if is_imputed or not _is_least_squares(steps, final, preparation, data):
-        return model, predictions
-
-    weights = data.weight_values()
-    rows = complete & np.isfinite(target) & (weights > 0)
-    if hasattr(final, "singular_") and rows.any():
-        is_own = _has_same_spread(final, _transformed(steps, inputs(rows)), weights[rows])
-    else:
-        is_own = not intercept or _has_same_mean(target[rows], predictions[rows], weights[rows])
-    model = replace(
-        model,
-        least_squares=True,
-        rows=int(rows.sum()) if is_own else None,
-        standardised=bool(preparation.kinds.intersection(SCALERS)),
-        rank=int(final.rank_) + intercept if hasattr(final, "rank_") else None,
+    is_classifier = hasattr(final, "classes_")
+    if is_classifier:
+        _settle_classes(final, data)
+    target, pipeline = data.target_values(), Pipeline(estimator, steps, data)
+    predictions, complete = None, data.is_complete(pipeline.read)
+    if predict := _predictor(estimator, is_classifier):
+        try:
+            predictions = predicted(lambda rows: predict(pipeline.inputs(data.frame[rows])), np.ones(len(target), bool))
+        except RegcheckError:
+            if complete.all():
+                raise
+            predictions = predicted(lambda rows: predict(pipeline.inputs(data.frame[rows])), complete)
+    family, is_tree = _family(final), _is_tree(final)
+    penalty, penalised = _penalty(final)
+    model = Model(
+        name=type(final).__name__,
+        features=tuple(pipeline.read),
+        intercept=bool(getattr(final, "fit_intercept", True)),
+        penalty=penalty,
+        penalised=penalised,
+        fills=predictions is not None and bool(np.isfinite(predictions[~complete]).any()),
+        unlike=None if family or is_tree else f"regcheck cannot reproduce the fit of {type(final).__name__}",
+        converged=_has_converged(final),
     )
-    return model, predictions
+    reading = Reading(model, predictions, family=family or ("binomial" if is_classifier else "gaussian"))
+    reading.learner = "trees" if is_tree else "linear"
+    pipeline.describe(reading)
+    if predictions is not None and not model.fills and _is_exact(final, family, model):
+        rows = complete & np.isfinite(target) & (data.weight_values() > 0)
+        reading.model = replace(
+            reading.model,
+            least_squares=True,
+            rows=int(rows.sum()) if _is_own(final, reading, data, pipeline, rows) else None,
+            rank=int(final.rank_) + model.intercept if hasattr(final, "rank_") else None,
+        )
+    return reading
 
 
 def _unwrapped(estimator: Any) -> tuple[list[Any], Any]:
-    """The steps that prepare the columns, and the regressor, out of searches and nested pipelines."""
+    """The steps that prepare the columns, and the last estimator, out of searches and nested pipelines."""
     estimator = getattr(estimator, "best_estimator_", estimator)
     if not isinstance(getattr(estimator, "steps", None), list):
         return [], estimator
@@ -116,48 +81,89 @@ def _unwrapped(estimator: Any) -> tuple[list[Any], Any]:
     return [*first, *more], final
 
 
-def _unnamed(estimator: Any, data: Data) -> list[str]:
-    if hasattr(estimator, "n_features_in_"):
-        return data.by_position(estimator.n_features_in_)
-    return [name for name in data.candidates() if name != data.weights]
+def _settle_classes(final: Any, data: Data) -> None:
+    """The second class is 1, and `class_weight` is a weight for each row."""
+    if np.shape(final.classes_) != (2,):
+        raise RegcheckError(f"the model is a classifier of {len(final.classes_)} classes, and regcheck audits two.")
+    data.code_target(*final.classes_)
+    target, weights = data.target_values(), getattr(final, "class_weight", None)
+    if type(final).__name__ in LOGISTIC and weights is not None and not data.is_split:
+        given = data.weight_values()
+        totals = np.array([np.nansum(given[target == value]) for value in (0, 1)])
+        each = totals.sum() / 2 / totals if isinstance(weights, str) else [weights.get(c, 1) for c in final.classes_]
+        data.weights = data.table.add("weights", given * np.where(target == 1, each[1], each[0]))
 
 
-def _selected(selection: Any, names: list[str]) -> list[str]:
-    """A ColumnTransformer takes names, positions, a mask, or a slice of either."""
-    if isinstance(selection, slice):
-        start, stop = selection.start, selection.stop
-        start = names.index(start) if isinstance(start, str) else start
-        return names[start : names.index(stop) + 1 if isinstance(stop, str) else stop : selection.step]
-    keys = np.atleast_1d(selection).tolist()
-    if keys and isinstance(keys[0], bool):
-        return [name for name, chosen in zip(names, keys, strict=True) if chosen]
-    return [key if isinstance(key, str) else names[key] for key in keys]
+def _predictor(estimator: Any, is_classifier: bool) -> Callable[[Any], Any] | None:
+    if not is_classifier:
+        return estimator.predict  # type: ignore[no-any-return]
+    return (lambda inputs: estimator.predict_proba(inputs)[:, 1]) if hasattr(estimator, "predict_proba") else None
 
 
-def _penalty(final: Any) -> float | None:
-    if type(final).__name__ not in RIDGES:
-        return None
-    return float(np.ravel(final.alpha_ if hasattr(final, "alpha_") else final.alpha)[0])
+def _family(final: Any) -> str | None:
+    """The one whose deviance the estimator minimises, but for a penalty."""
+    kind, link = type(final).__name__, getattr(final, "link", "auto")
+    if kind.startswith(SQUARED_LOSS) and not hasattr(final, "classes_"):
+        return "gaussian"
+    if kind == "TweedieRegressor":
+        families = {(0, "auto"): "gaussian", (0, "identity"): "gaussian", (1, "auto"): "poisson", (1, "log"): "poisson"}
+        return families.get((final.power, link))
+    if kind.startswith("SGD"):
+        return {"squared_error": "gaussian", "log_loss": "binomial"}.get(final.loss)
+    return "binomial" if kind in LOGISTIC else "poisson" if kind == "PoissonRegressor" else None
 
 
-def _is_least_squares(steps: Sequence[Any], final: Any, preparation: Preparation, data: Data) -> bool:
-    """A penalty depends on the columns' units and coding, and so does a fit with no intercept."""
+def _is_tree(final: Any) -> bool:
+    """Bagging, boosting and a transformed target are of whatever they hold."""
+    if any(word in kind.__name__ for kind in type(final).__mro__ for word in TREES):
+        return True
+    inner = [final.regressor_] if hasattr(final, "regressor_") else list(getattr(final, "estimators_", ()))
+    return bool(inner) and all(_is_tree(_unwrapped(own)[1]) for own in inner)
+
+
+def _penalty(final: Any) -> tuple[float | None, bool]:
+    """The λ of a pure ridge, and whether there is any penalty. An unknown estimator is taken to have one."""
     kind = type(final).__name__
-    if kind not in ("LinearRegression", *RIDGES) or getattr(final, "positive", False) or not preparation.keeps_span:
+    if kind in RIDGES:
+        penalty = float(np.ravel(final.alpha_ if hasattr(final, "alpha_") else final.alpha)[0])
+        return penalty, penalty > 0
+    if kind in LOGISTIC:
+        norm, inverse = (
+            getattr(final, "penalty", "l2"),
+            float(np.ravel(final.C_ if hasattr(final, "C_") else final.C)[0]),
+        )
+        if norm is None or inverse == np.inf:
+            return None, False
+        ratio = np.ravel(getattr(final, "l1_ratio_", getattr(final, "l1_ratio", 0)))[0]
+        is_ridge = (norm == "l2" or (norm != "l1" and not ratio)) and final.solver != "liblinear"
+        return 1 / inverse if is_ridge else None, True
+    is_free = kind == "LinearRegression" or (kind in ("PoissonRegressor", "TweedieRegressor") and not final.alpha)
+    return None, not is_free
+
+
+def _has_converged(final: Any) -> bool:
+    steps, most = getattr(final, "n_iter_", None), getattr(final, "max_iter", None)
+    return steps is None or most is None or bool(np.max(steps) < most)
+
+
+def _is_exact(final: Any, family: str | None, model: Model) -> bool:
+    """Whether it solves the equations that regcheck does: with no penalty or bound, or as ridge by a direct solver."""
+    if not family or getattr(final, "positive", False):
         return False
-    is_bare = not preparation.coded and preparation.kinds <= set(IMPUTERS)
-    if kind == "LinearRegression":
-        return is_bare or bool(final.fit_intercept)
-    is_standard = [type(step).__name__ for step in steps] == ["StandardScaler"] and final.fit_intercept
-    is_direct = getattr(final, "solver_", "svd") in ("cholesky", "svd")
-    return is_direct and (is_bare or (is_standard and not data.weights))
+    if type(final).__name__ in RIDGES:
+        return getattr(final, "solver_", "svd") in ("cholesky", "svd")
+    return not model.penalised and (family != "gaussian" or type(final).__name__ == "LinearRegression")
 
 
-def _transformed(steps: Sequence[Any], inputs: Any) -> Floats:
-    for step in steps:
-        if hasattr(step, "transform"):
-            inputs = step.transform(inputs)
-    return np.asarray(inputs.toarray() if hasattr(inputs, "toarray") else inputs, float)
+def _is_own(final: Any, reading: Reading, data: Data, pipeline: Pipeline, rows: Mask) -> bool:
+    """Whether it was fitted on these rows with these weights, as far as that shows."""
+    assert reading.predictions is not None
+    weights = data.weight_values()[rows]
+    if hasattr(final, "singular_") and rows.any():
+        return _has_same_spread(final, dense(pipeline.transformed(data.frame[rows])), weights)
+    if not reading.model.intercept or not reading.model.converged:
+        return True
+    return has_same_mean(data.target_values()[rows], reading.predictions[rows], weights, reading.family != "gaussian")
 
 
 def _has_same_spread(final: Any, columns: Floats, weights: Floats) -> bool:
@@ -167,9 +173,3 @@ def _has_same_spread(final: Any, columns: Floats, weights: Floats) -> bool:
     unit = float(final.singular_.max()) or 1.0
     seen, here = np.sum((final.singular_.astype(float) / unit) ** 2), np.sum(weights @ (columns / unit) ** 2)
     return bool(abs(here - seen) <= (1e-4 if final.singular_.dtype == np.float32 else 1e-9) * seen)
-
-
-def _has_same_mean(target: Floats, predictions: Floats, weights: Floats) -> bool:
-    """With an intercept, the residuals of the rows that were fitted sum to zero."""
-    slack = 1e-5 if predictions.dtype == np.float32 else 1e-9
-    return bool(abs(weights @ (target - predictions)) <= slack * (weights @ abs(target)))
