@@ -31,6 +31,7 @@ from regcheck.screen.suspects import Suspects, Verdict
 MOST_WORK = 3e9  # groups × features³, up to which each group keeps cross-products for a fit of its own
 RESOLVED_CONDITION = 1e5  # up to here, cross-products give the few digits that a message needs
 FARTHEST = 1e50  # standard deviations whose products still add up
+FAR_OUT = 4  # robust standard deviations; a nearer row is at the edge of a column by chance
 FAIR_ROWS = 20  # in the sample, that show a large group better than its worst rows do
 Fitted = TypeVar("Fitted", bound=Regression)
 
@@ -65,11 +66,16 @@ class Group:
         return self.rest.summary.count + self.used.count == self.rest.stored.summary.count
 
     def is_within(self, split: Split) -> bool:
-        """Whether the training table holds most of the rows, in the columns in which they lie beyond the others."""
+        """Whether the training table holds most of the rows, in the columns in which they are far out.
+
+        Rows that only break a relation are far out in none, and a range cannot vouch for them.
+        """
         bulk, sample = self.rest.present, self.sample
-        values = sample.values[: len(bulk.low)]
-        beyond = np.flatnonzero(((values < bulk.low[:, None]) | (values > bulk.high[:, None])).any(axis=1)).tolist()
-        return bool(beyond) and bool(split.holds(sample, beyond).mean() > 0.5)
+        values = sample.values[: len(bulk.low)].T
+        far = ((values < bulk.low) | (values > bulk.high)) & ~(abs(values - bulk.median) < FAR_OUT * bulk.scale)
+        columns = {self.suspects.column, *np.flatnonzero(far.any(axis=0)).tolist()}
+        chosen = [column for column in columns if column is not None]
+        return bool(chosen and split.holds(sample, chosen).mean() > 0.5)
 
     def only(self, top: Top, excess: Callable[[Block], Floats]) -> Group:
         """Some of its complete rows, all of which `top` lists."""
@@ -102,7 +108,8 @@ class Group:
         """The fit of the rest and these rows; or of all rows, where that would be too slow or too rough to give."""
         if not self.used:
             return self.after
-        if self.is_alone or self.after.condition > RESOLVED_CONDITION or not self.products or self.rest.family:
+        adds_up = not self.rest.family and len(self.rest.design.effects) < 2
+        if self.is_alone or self.after.condition > RESOLVED_CONDITION or not (adds_up and self.products):
             return self.rest.stored.solution
         design, summary = self.rest.design, self.rest.summary + self.products
         return Solution.from_summary(summary, Scaling.of(summary, design.epsilon, design.intercept), design.features)
