@@ -50,6 +50,14 @@ class Entry(NamedTuple):
         alike = (self.rule, self.cause) == (finding.rule, finding.cause or "") and finding.severity != Severity.ERROR
         return alike and set() < set(finding.columns) < set(self.columns)
 
+    def is_renamed(self, finding: Finding) -> bool:
+        """A few added rows can tip far rows of no known cause from one rule to another, or add a column to them."""
+        is_far = self.reach and _reach(finding) and not finding.identity
+        return bool(is_far and self.cause == (finding.cause or "") and set(finding.columns[:1]) & set(self.columns))
+
+    def lives_on_in(self, finding: Finding) -> bool:
+        return self.is_partly_mended(finding) or self.is_renamed(finding)
+
     def objection(self, finding: Finding, table_rows: int) -> str:
         """Why this entry no longer accepts its finding. Empty if it does."""
         if finding.severity.level > self.severity.level:
@@ -67,9 +75,7 @@ def new_findings(findings: Sequence[Finding], rows: int, entries: Sequence[Entry
     unused = list(entries)  # each accepts one finding
     gone = {entry for entry in entries if not any(map(entry.is_same, findings))}
     for finding in findings:
-        alike = [
-            entry for entry in unused if entry.is_same(finding) or (entry in gone and entry.is_partly_mended(finding))
-        ]
+        alike = [entry for entry in unused if entry.is_same(finding) or (entry in gone and entry.lives_on_in(finding))]
         objections = [entry.objection(finding, rows) for entry in alike]
         if "" in objections:
             unused.remove(alike[objections.index("")])

@@ -67,7 +67,7 @@ class Baseline:
         return [
             entry
             for entry in self._judged(linted, prune)
-            if not any(entry.is_same(finding) or entry.is_partly_mended(finding) for finding in found[entry.path])
+            if not any(entry.is_same(finding) or entry.lives_on_in(finding) for finding in found[entry.path])
         ]
 
     def update(self, linted: Linted, *, prune: bool) -> None:

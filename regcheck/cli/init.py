@@ -18,6 +18,7 @@ from regcheck.config.project import CONFIG_NAMES
 from regcheck.config.validate import options_from
 from regcheck.core.errors import RegcheckError, suggest
 from regcheck.core.plaintext import counted, printable
+from regcheck.core.urls import is_url, shown
 
 HEAD = """\
 # "regcheck lint" checks these datasets. Paths are relative to this file, and may be globs.
@@ -25,7 +26,7 @@ HEAD = """\
 version: 1
 fail-on: warning  # or note, or error
 
-# To fail only on new findings, uncomment this and run "regcheck lint --update-baseline".
+# To fail only on new findings and on a broken refresh, uncomment this and run "regcheck lint --update-baseline".
 # baseline: .regcheck-baseline.json
 
 # "regcheck rules" lists the rules, and "regcheck explain RULE" their options.
@@ -46,7 +47,7 @@ def run_init(paths: Sequence[str], given: Mapping[str, Any], *, force: bool) -> 
     sources = list(dict.fromkeys(table for path in paths or ["."] for table in tables_below(path)))
     roles, unread = _read(sources, given, named=paths)
     for source, reason in unread.items():
-        console.tell(f"left out {source}: {reason}")
+        console.tell(f"left out {shown(source)}: {reason}")
     if not roles:
         raise RegcheckError("found no table to list. Name one: regcheck init PATH")
     target = given.get("target")
@@ -69,12 +70,12 @@ def _read(
     roles, unread = {}, {}
     with console.Progress() as progress:
         for source in sources:
-            progress.update(source)
+            progress.update(shown(source))
             try:
                 roles[source] = guess_roles(source, options)
             except RegcheckError as error:
                 if source in named:
-                    raise RegcheckError(f"{source}: {error}") from error
+                    raise RegcheckError(f"{shown(source)}: {error}") from error
                 unread[source] = str(error)
     return roles, unread
 
@@ -90,12 +91,20 @@ def _dataset(source: str, roles: Guess, given: Mapping[str, Any]) -> Iterator[st
         yield f"    exclude: {_list(identifiers)}  # these look like identifiers"
     if codes := [name for name in roles.codes if name != target]:
         yield f"    # categorical: {_list(codes)}  # if these numbers are codes"
+    if roles.time and roles.time != (target or roles.target):
+        yield f"    # time: {_scalar(roles.time)}  # if this orders the rows"
+    if roles.group and roles.group != (target or roles.target):
+        yield f"    # group: {_scalar(roles.group)}  # if rows with the same value belong together"
+    if roles.key:
+        yield f"    # key: {_list(roles.key)}  # if no two rows may share this"
     for key, value in given.items():
         if key != "target":
             yield f"    {key}: {_scalar(value)}"
 
 
 def _pattern(source: str) -> str:
+    if is_url(source):
+        return shown(source)  # a config is committed, so it holds no credential
     path = Path(os.path.abspath(source))
     return escape(Path(os.path.relpath(path) if path.is_relative_to(Path.cwd()) else source).as_posix())
 

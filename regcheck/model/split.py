@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -30,7 +31,9 @@ class Split:
         self.training = training  # without its gross faults
         self._executor, self._labels = test.blocks.executor, test.design.labels
         columns = {column.name: column for column in self._executor.table.columns}
-        for wanted in training.design.roles.columns:
+        # The time and the group say nothing about a prediction, so this table need not have them.
+        self._design = Design(replace(training.design.roles, time=None, group=None), training.design.codings)
+        for wanted in self._design.roles.columns:
             if not (found := columns.get(wanted.name)):
                 spare = [name for name in columns if name not in training.design.names]
                 hint = suggest(wanted.name, spare) or " If it is the target, list the other columns in --features."
@@ -43,7 +46,7 @@ class Split:
 
     def scan(self, function: Callable[[Rows], Any]) -> Any:
         """One pass over this table's rows against the training fit, but for those with an unseen level."""
-        return self._reduce(partial(_on_rows, self.training.design, self.training.solution, function))
+        return self._reduce(partial(_on_rows, self._design, self.training.solution, function))
 
     def holds(self, block: Block, columns: Sequence[int]) -> Mask:
         """For rows of this table, whether the training table reaches about as far in each of these columns."""
@@ -81,7 +84,7 @@ class Split:
 
     @cached_property
     def _counted(self) -> tuple[int, dict[str, Marked]]:
-        design, summary = self.training.design, self.training.stored.summary
+        design, summary = self._design, self.training.stored.summary
         plain = {
             term.name: term.columns[0]
             for term in design.terms
@@ -92,7 +95,7 @@ class Split:
         return found
 
     def _reduce(self, function: Callable[[Batch], Any]) -> Any:
-        return self._executor.reduce(self.training.design.names, function, self.training.blocks.size)
+        return self._executor.reduce(self._design.names, function, self.training.blocks.size)
 
 
 def _on_rows(design: Design, solution: Solution, function: Callable[[Rows], Any], batch: Batch) -> Any:

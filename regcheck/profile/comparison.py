@@ -97,6 +97,7 @@ class Comparison:
 
 
 def _past(parts: Sequence[Series], length: int, target: str | None) -> tuple[Portrait, Ties, History]:
+    length = min(length, max(map(len, parts)))
     step = max(1, min(sum(part.cells.size for part in parts) // ENOUGH_CELLS, length // ENOUGH_ROWS))
     parts = [part[::step] for part in parts]
     joined = reduce(add, parts)

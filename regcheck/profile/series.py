@@ -12,6 +12,7 @@ from regcheck.algebra import Floats, Integers, Mask
 from regcheck.core.classes import record
 from regcheck.design.block import Block
 from regcheck.design.layout import Design
+from regcheck.design.levels import MISSING
 
 MARKS = 1024  # a level is known by one of these; so few that a mark names no level, and enough to show a new one
 
@@ -33,8 +34,8 @@ class Series:
         block.values[numbers].take(order, axis=1, out=cells[: len(numbers)], mode="clip")
         for into, name in zip(cells[len(numbers) :], categories, strict=True):
             used, codes = np.unique(design.levels(block, name)[order], return_inverse=True)
-            labels = design.codings[name].labels
-            into[:] = np.array([_mark(name, labels[code]) if code >= 0 else np.nan for code in used.tolist()])[codes]
+            labels = [*design.codings[name].labels, ""]  # the last is for levels that have no complete row
+            into[:] = np.array([np.nan if code == MISSING else _mark(name, labels[code]) for code in used])[codes]
         names = [*(design.labels[column] for column in numbers), *categories]
         return cls(names, len(numbers), cells, block.numbers[order], time[order])
 

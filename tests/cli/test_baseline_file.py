@@ -107,7 +107,7 @@ def test_it_holds_in_another_clone_and_from_another_folder(cli, folder, tmp_path
 
 
 @pytest.mark.parametrize(
-    "text", ["<<<<<<< HEAD", "[]", '{"version": 2, "findings": []}', '{"version": 1, "findings": [{}]}', "[" * 9999]
+    "text", ["<<<<<<< HEAD", "[]", '{"version": 3, "findings": []}', '{"version": 1, "findings": [{}]}', "[" * 9999]
 )
 def test_a_foreign_file_is_refused_and_kept(cli, text):
     Path("baseline.json").write_text(text)

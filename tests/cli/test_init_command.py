@@ -55,3 +55,14 @@ def test_an_unreadable_table_is_told(cli, homes):
     homes()
     assert "left out empty.csv" in cli("init").stderr
     assert datasets() == [{"path": "homes.csv"}]
+
+
+def test_suggests_the_time_the_group_and_the_key_of_a_panel(cli, homes, config, tables):
+    homes(firm=[f"f{row // 10}" for row in range(200)], year=[*range(2010, 2020)] * 20)
+    cli("init", "--target", "price")
+    text = Path(".regcheck.yml").read_text()
+    for line in "time: year", "group: firm", "key: [firm, year]":
+        assert f"# {line}" in text
+        text = text.replace(f"# {line}", line)
+    config(text)
+    assert "firm" not in tables()[0]["features"]

@@ -5,15 +5,14 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from regcheck import Comparison, Floats, Integers, Series, record
-from regcheck_checks.changes._change import GROSS, Change
-from regcheck_checks.changes._diagnosis import NEARLY_ALL, diagnose
+from regcheck_checks.changes._change import Change
+from regcheck_checks.changes._diagnosis import diagnose
+from regcheck_checks.changes._natural import is_natural_level, is_natural_run
 from regcheck_checks.changes._runs import SHORTEST, STANDARD_ERRORS, stepped_runs
 
 FEWEST_ROWS = 2 * SHORTEST + 20  # with fewer, the rows outside a run make no history
 MOST_LEVELS = 3  # each costs a diagnosis
 STANDS_OUT = 2  # times as far as any other level
-INTERLEAVED = 0.1  # of the rows have another level than the row before; with fewer, the table is sorted by it
-FIRMLY_TIED = 0.8  # a correlation; a weaker tie may well not hold in some level
 
 
 @record
@@ -32,7 +31,7 @@ def broken_runs(series: Series, values: Floats, target: str | None) -> list[Batc
     found = []
     for start, stop in stepped_runs(values):
         seen = Comparison.within(series, start, stop, target)
-        found += [Batch(seen, change) for change in diagnose(seen, searched=True) if _is_no_sorting(seen, change)]
+        found += [Batch(seen, change) for change in diagnose(seen, searched=True) if not is_natural_run(seen, change)]
     return strongest(found)
 
 
@@ -43,9 +42,11 @@ def broken_levels(series: Series, values: Floats, codes: dict[str, Integers], ta
         rest, own = series.only([at for at, other in enumerate(series.names) if other != name]), codes[name]
         order = np.argsort(own, kind="stable")  # so that the steps of the history are those between levels
         seen = Comparison.beside(rest[order[own[order] != code]], rest[own == code], target)
-        peers = int(np.count_nonzero(np.bincount(own[own >= 0]) >= SHORTEST / 2)) - 1
+        peers = int(np.count_nonzero(np.bincount(own[own >= -1] + 1) >= SHORTEST / 2)) - 1
         changes = diagnose(seen, searched=True)
-        yield from (Batch(seen, change, (name, code)) for change in changes if _is_no_effect(seen, change, peers))
+        yield from (
+            Batch(seen, change, (name, code)) for change in changes if not is_natural_level(seen, change, peers)
+        )
 
 
 def strongest(batches: Iterable[Batch]) -> list[Batch]:
@@ -64,18 +65,9 @@ def _are_apart(batch: Batch, other: Batch) -> bool:
     return max(start - other_stop, other_start - stop) >= SHORTEST
 
 
-def _is_no_sorting(seen: Comparison, change: Change) -> bool:
-    """A table that is sorted by a category has runs of one level, and levels that only one run has."""
-    column = change.columns[0]
-    if column < seen.rows.numeric or change.cause == "missing" or not seen.run:
-        return True
-    series, start, stop = seen.run
-    marks = np.delete(series.cells[column], slice(start, stop)) if change.cause == "frozen" else seen.rows.cells[column]
-    return bool(np.mean(marks[1:] != marks[:-1]) >= INTERLEAVED) and (change.cause != "frozen" or stop == len(series))
-
-
 def _odd_levels(values: Floats, codes: Integers) -> Iterator[tuple[float, int]]:
     """Each level that some signal sets apart from all the others, and by how many standard errors."""
+    codes = codes + 1  # -1 stands for the levels that have no complete row
     counts = np.bincount(codes[codes >= 0])
     levels = np.flatnonzero(counts >= SHORTEST / 2)
     if len(levels) < 2:
@@ -88,20 +80,4 @@ def _odd_levels(values: Floats, codes: Integers) -> Iterator[tuple[float, int]]:
         counts[best] >= SHORTEST
     )
     for code in set(best[is_odd & (2 * counts[best] <= 1.1 * len(codes))].tolist()):
-        yield float(ordered[is_odd & (best == code), -1].max()), code
-
-
-def _is_no_effect(seen: Comparison, change: Change, peers: int) -> bool:
-    """Levels are meant to differ, so only what no level's own nature gives counts: more so, the fewer its peers."""
-    if change.conversion:
-        return change.conversion.is_known and change.force >= (GROSS if peers > 1 else GROSS**2)
-    if change.cause in ("missing", "frozen"):
-        return (
-            peers > 1
-            and change.now >= NEARLY_ALL
-            and change.force >= GROSS**2
-            and change.columns[0] < seen.rows.numeric
-        )
-    return change.force >= GROSS and (
-        change.cause == "swapped" or (change.cause == "misaligned" and change.usual >= FIRMLY_TIED)
-    )
+        yield float(ordered[is_odd & (best == code), -1].max()), code - 1

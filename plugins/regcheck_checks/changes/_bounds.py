@@ -8,10 +8,10 @@ import numpy as np
 from regcheck import Block, Comparison, Fit, Floats, Mask, Series, record, times
 from regcheck_checks.changes._change import Change
 from regcheck_checks.changes._diagnosis import RARER
-from regcheck_checks.changes._runs import sharpened
 
 MARGIN = 12  # sampled rows on each side of an edge, between which every row is looked at
 TOLERATED = 20  # times the share of misleading rows: so many may speak against an edge at which the time changes
+SLACK = 0.5  # of the misleading rows that a run holds; one that stops so near an end of the table reaches it
 Key = tuple[float, float]  # a row's time and its number
 FIRST, LAST = (-np.inf, -np.inf), (np.inf, np.inf)
 
@@ -38,8 +38,15 @@ def bounds(fit: Fit, seen: Comparison, change: Change, by_rows: bool) -> During:
     assert seen.run
     (series, start, stop), sign = seen.run, evidence(seen, change)
     signs = sign(series)
-    start, stop = sharpened(signs, start, stop, max(MARGIN, (stop - start) // 3))
     middle = (signs[start:stop].mean() + np.delete(signs, slice(start, stop)).mean()) / 2
+    totals, centre = np.append(0, np.cumsum(signs - middle)), (start + stop) // 2
+    start, stop = int(totals[:centre].argmin()), centre + int(totals[centre:].argmax())
+    slack = (
+        SLACK
+        * (stop - start)
+        * (doubt := np.mean((signs > middle) != np.isin(np.arange(len(signs)), range(start, stop))))
+    )
+    start, stop = 0 if start <= slack else start, len(series) if len(series) - stop <= slack else stop
     nears = [During(_key(series, edge - MARGIN), _key(series, edge + MARGIN), by_rows) for edge in (start, stop)]
     fetched = fit.scan_raw(partial(_fetch, nears))
     keys = []
@@ -52,7 +59,6 @@ def bounds(fit: Fit, seen: Comparison, change: Change, by_rows: bool) -> During:
         votes = sign(rows) - middle
         costs = side * np.append(0, np.cumsum(votes))
         is_new_time = np.diff(rows.time, prepend=rows.time[0], append=rows.time[-1]) != 0
-        doubt = np.mean(signs[start:stop] < middle) + np.mean(np.delete(signs, slice(start, stop)) > middle)
         costs -= is_new_time * TOLERATED * doubt * abs(votes).mean()
         at = int(costs.argmin())
         keys.append(near.stop if at == len(rows) else (rows.time[at], rows.numbers[at]))

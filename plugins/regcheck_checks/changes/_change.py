@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from regcheck import Comparison, Floats, record
+from regcheck import Comparison, Floats, Mask, record
 from regcheck_checks.changes._conversions import Conversion
 
 BY_CHANCE = 2.5  # times √(1/n + 1/m): a distance that sampling alone seldom passes
 GROSS = 3  # a force that no season reaches
+OVERWHELMING = 9  # and one that no other population does
+FEWEST_BANDS = 4  # different ones; a column of fewer values is a flag or a grade, and changes like a category
 
 
 @record
@@ -28,3 +30,10 @@ def noise(seen: Comparison) -> Floats:
     """By column, a distance that the table seldom passes by itself. Shares of levels vary half as much as bands."""
     is_number = np.arange(len(seen.distances)) < seen.rows.numeric
     return np.maximum(by_chance(seen) / np.where(is_number, 1, 2), seen.history.step)
+
+
+def is_measure(seen: Comparison) -> Mask:
+    """By column, whether it held numbers of many values."""
+    bands = seen.whole.bands
+    measures = np.count_nonzero(np.diff(bands, axis=1) > 0, axis=1) + 1 >= FEWEST_BANDS
+    return np.append(measures, np.zeros(len(seen.distances) - len(bands), bool))

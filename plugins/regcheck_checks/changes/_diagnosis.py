@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 
 from regcheck import Comparison, Floats, distance
-from regcheck_checks.changes._change import GROSS, Change, by_chance, noise
+from regcheck_checks.changes._change import GROSS, OVERWHELMING, Change, by_chance, is_measure, noise
 from regcheck_checks.changes._rescaled import rescaled
 from regcheck_checks.changes._untied import flipped, misaligned
 
@@ -24,7 +24,8 @@ LEADS = 2.5  # a rescaled column has moved this many times as far as any other
 LOST, STUCK, NEARLY_ALL, NEW_LEVELS = 0.3, 0.4, 0.95, 0.15  # shares of the cells, beyond those in the history
 RARER = 20  # times; a level this much rarer on one side is there only by a stray row
 PLAIN = 10  # the force of a change that needs no statistics, were it in all of the cells
-LONG = 100  # rows, in a run of which only a part is stuck
+MOSTLY = 0.5  # of the cells hold one value, in a flag; two flags that trade places are a change of group
+MANY_VALUES = 15  # two counts or codes of fewer agree for long stretches by their nature
 MOST_SWAPPED = 8  # the oddest columns, among which a pair is looked for
 CORRELATION_NOISE = 0.08  # by which the ties of a healthy table wander, however many its rows
 SWAPPED_BACK, FARTHEST_SWAPPED_BACK = 0.45, 1.5  # what a swap may leave of a distance: as a share, and at most
@@ -57,20 +58,24 @@ def moves(seen: Comparison) -> Floats:
 
 
 def _is_alone(seen: Comparison, change: Change, found: list[Change], searched: bool) -> bool:
-    others = moves(seen)
-    others[[column for own in found for column in own.columns]] = 0
-    numbers, levels = np.split(others, [seen.rows.numeric])
-    is_population = levels.max(initial=0) >= REGROUPED or np.count_nonzero(others) > max(1, CROWD * len(others))
+    """Among searched rows, a flag or a category that changes too is what the table is sorted by."""
+    others, measures = moves(seen), is_measure(seen)
+    blamed = [
+        column for own in found for column in own.columns if measures[column] or own.cause == "missing" or not searched
+    ]
+    others[[*blamed, *change.columns]] = 0
+    is_population = others[~measures].max(initial=0) >= REGROUPED or np.count_nonzero(others) > max(
+        1, CROWD * len(others)
+    )
     if (is_population or len(found) > max(2, len(others) / 2)) and (searched or change.force < GROSS):
         return False
+    furthest = others[measures].max(initial=0)
     if change.cause == "rescaled":
         has_twin = sum(own.cause == "rescaled" for own in found) > 1
-        leads = seen.distances[change.columns[0]] >= LEADS * numbers.max(initial=0)
-        return change.force >= GROSS**2 or (leads and (change.force >= GROSS or not has_twin))
-    if searched and change.cause == "frozen":  # one customer's block booking fixes several columns for a while
-        is_plain = change.force >= PLAIN / 2 if change.now >= NEARLY_ALL else seen.after.rows >= LONG
-        return bool(is_plain and numbers.max(initial=0) < GROSS and not levels.any())
-    return True
+        leads = seen.distances[change.columns[0]] >= LEADS * furthest
+        return change.force >= OVERWHELMING or (leads and (not has_twin or (change.force >= GROSS and not searched)))
+    # One customer's block booking fixes several columns for a while.
+    return not (searched and change.cause == "frozen" and (furthest >= GROSS or others[~measures].any()))
 
 
 def _missing(seen: Comparison) -> Iterator[Change]:
@@ -103,7 +108,11 @@ def _copied(seen: Comparison) -> Iterator[Change]:
     for pair in np.argwhere(np.triu(seen.correlation > NEARLY_ALL, 1)[:size, :size]):
         kept, lost = sorted(ties.columns[pair].tolist(), key=seen.distances.__getitem__)
         was_apart = ties.correlation[*pair] < NEARLY_ALL or distance(*seen.whole.bands[[kept, lost]]) > COMPANY
-        if was_apart and np.mean(cells[kept] == cells[lost]) >= NEARLY_ALL * (1 - seen.after.missing[kept]):
+        if (
+            was_apart
+            and len(np.unique(cells[kept])) >= MANY_VALUES
+            and np.mean(cells[kept] == cells[lost]) >= NEARLY_ALL * (1 - seen.after.missing[kept])
+        ):
             yield Change("swapped", (lost, kept), PLAIN, is_copy=True)
 
 
@@ -114,7 +123,8 @@ def _swapped(seen: Comparison) -> list[Change]:
     error = max(CORRELATION_NOISE, by_chance(seen) / 1.5)
     oddness = seen.distances[: len(limit)] / limit
     oddness[list(places)] += abs(now - old).max(axis=1, initial=0)[: len(places)] / error
-    pairs = np.array([*combinations(np.argsort(-oddness)[:MOST_SWAPPED].tolist(), 2)], int).reshape(-1, 2)
+    odd = [column for column in np.argsort(-oddness).tolist() if seen.before.commonest[column] < MOSTLY]
+    pairs = np.array([*combinations(odd[:MOST_SWAPPED], 2)], int).reshape(-1, 2)
     broken, mended = seen.distances[pairs], distance(before[pairs], after[pairs[:, ::-1]])
     allowed = np.maximum(
         limit[pairs], (SWAPPED_BACK * broken.min(axis=1, keepdims=True)).clip(max=FARTHEST_SWAPPED_BACK)

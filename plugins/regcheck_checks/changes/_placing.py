@@ -70,6 +70,8 @@ def batch_finding(rule: Rule, fit: Fit, batch: Batch, by_rows: bool = False) -> 
 def _place(design: Design, batch: Batch, where: During | InLevel, extent: Extent) -> str:
     if isinstance(where, InLevel):
         category = list(design.categories)[where.place]
+        if where.code < 0:
+            return f"in one or more whole levels of {category}"
         return f"where {category} is {quoted(design.categories[category].labels[where.code])}"
     (first, start), (last, stop) = extent.low, extent.high
     if not (design.roles.time and np.isfinite(start)):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from regcheck import Comparison, Floats, Portrait, distance
-from regcheck_checks.changes._change import GROSS, Change, by_chance, noise
+from regcheck_checks.changes._change import FEWEST_BANDS, GROSS, Change, by_chance, noise
 from regcheck_checks.changes._conversions import NEGATION, Conversion, known_factor, temperatures
 from regcheck_checks.changes._untied import TIED
 
@@ -14,8 +14,9 @@ SMALLEST_SHIFT = 1.5  # a distance; the world adds less than this to a column al
 SMALLEST_FACTOR, ODD_FACTOR = 1.45, 3  # a factor short of the second needs more force, unless it is a known one
 MENDED, SAME_SHAPE = 0.45, 0.3  # what a repair may leave of a distance: as a share, and in any case
 WIDEST_TOLERANCE = 0.08  # of a factor that is given a name
+CENTRAL = slice(3, 6)  # bands
+MOST_BY_SLIP = 2.9  # a force; relations wander too, so a residual alone never makes a change gross
 UNKNOWN = 1.5  # times as well as a known conversion, that an odd one must fit
-FEWEST_BANDS = 4  # different ones; a column of fewer values changes its shares, not its scale
 
 
 def rescaled(seen: Comparison, searched: bool) -> Iterator[Change]:
@@ -25,6 +26,8 @@ def rescaled(seen: Comparison, searched: bool) -> Iterator[Change]:
         gap = min(seen.distances[column], float(distance(expected, after)))  # what the others do not account for
         force = max(gap / limits[column], _slip(seen, column))
         if gap < SMALLEST_STEP or force < 1 or min(len({*before}), len({*after})) < FEWEST_BANDS:
+            continue
+        if distance(before[CENTRAL], after[CENTRAL]) < SMALLEST_STEP:  # a code or a second unit in some of the cells
             continue
         if conversion := _conversion(before, expected, after, gap, limits[column]):
             is_odd = not conversion.is_known and 1 / ODD_FACTOR < abs(conversion.scale) < ODD_FACTOR
@@ -40,7 +43,7 @@ def _slip(seen: Comparison, column: int) -> float:
     before, after = seen.before.bands[column], seen.after.bands[column]
     slip = abs(after.mean() - seen.expected[column].mean()) / seen.ties.scale[seen.ties.places[column]]
     usual = max(seen.history.slip[column], by_chance(seen) / 2) * np.sqrt(max(1, after.std() / before.std()))
-    return float(slip / usual / UNKNOWN)
+    return float(min(slip / usual / UNKNOWN, MOST_BY_SLIP))
 
 
 def _step_left(seen: Comparison, column: int, conversion: Conversion) -> float:
@@ -74,4 +77,5 @@ def _conversion(before: Floats, expected: Floats, after: Floats, gap: float, lim
         return None
     stretch = float(np.ptp(after) / np.ptp(before))
     general = Conversion(stretch, float(after.mean() - stretch * before.mean()))
-    return min(*offers, general, key=lambda offer: left(offer) * (2 if offer is general else 1))
+    best = min(*offers, general, key=lambda offer: left(offer) * (2 if offer is general else 1))
+    return best if left(best) <= MENDED * gap else None

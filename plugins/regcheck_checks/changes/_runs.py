@@ -115,11 +115,13 @@ def _common_levels(marks: Floats) -> Floats:
 
 
 def _disagreement(scores: Floats, flags: list[Floats]) -> Floats:
-    """For each column, the log odds that a row's cell is unrelated to what the others predict."""
+    """For each column, the log odds that a cell is unrelated to the rest of its row, and whether the two move alike."""
     table, size = _standardised(np.vstack([scores, *flags])), len(scores)
     inverse = np.linalg.inv(table @ table.T / table.shape[1] + 0.02 * np.eye(len(table)))
-    weights = (inverse / np.sqrt(np.diag(inverse))[:, None])[:size].astype(np.float32)
-    return np.asarray(((weights @ table) ** 2 - table[:size] ** 2).clip(-6, 6))
+    precision = np.diag(inverse)[:size, None].astype(np.float32)
+    residual = inverse[:size].astype(np.float32) @ table / precision
+    own, predicted = (np.diff(part, prepend=part[:, :1]) for part in (table[:size], table[:size] - residual))
+    return np.vstack([(precision * residual**2 - table[:size] ** 2).clip(-6, 6), (own * predicted).clip(-1, 1)])
 
 
 def _standardised(values: Floats) -> Floats:

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regcheck import Check, Finding, Fit, counted
+from regcheck import Check, Finding, Fit, Regression, Where, counted, row_keys
 from regcheck_checks._words import number, share
 from regcheck_checks.rows._repeats import (
     MOST_ROWS,
@@ -26,11 +26,14 @@ class SplitOverlap(Check):
     from before the split are a note up to a tenth of the rows, and so is one row among a hundred or more. The rule
     keeps a 64-bit hash of each row, and is skipped past 20 million rows in all.
 
+    With `--group`, any person or firm that is in both tables is reported too, with `group` as the `cause`. That is a
+    note when every row is later in time than the training data, as in a forecast for a panel.
+
     **Why it matters.** The model has seen those rows, so the test score is too good.
 
     **Example.** `40 rows (20%) are also in the training data, where chance explains none`
 
-    **Fix.** Drop duplicates before splitting, and split once.
+    **Fix.** Drop duplicates before splitting, and split once: by group, where there are groups.
     """
 
     name = "split-overlap"
@@ -43,6 +46,35 @@ class SplitOverlap(Check):
         return super().skip_reason(fit)
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
+        if fit.split:
+            yield from self._groups(fit, fit.split.training.stored)
+            yield from self._rows(fit)
+
+    def _groups(self, fit: Fit, training: Regression) -> Iterator[Finding]:
+        if not (group := fit.design.roles.group):
+            return
+        keys, known = row_keys(fit, [group.name]), np.unique(row_keys(training, [group.name]))
+        if not len(shared := np.flatnonzero(is_among(keys, known) & (keys != 0))):
+            return
+        groups, total = len(np.unique(keys[shared])), len(np.unique(keys[keys != 0]))
+        old, new = training.raw_sample.time, fit.raw_sample.time
+        is_later = old is not None and new is not None and np.nanmin(new) >= np.nanmax(old) > np.nanmin(old)
+        remedy = "These rows come later, so the score holds for the future of known groups, and not for new ones."
+        yield self.finding(
+            "note" if is_later else "warning",
+            f"{groups:,} of the {counted(total, 'value')} of {group.name} {'is' if groups == 1 else 'are'} "
+            f"also in the training data, with {counted(len(shared), 'row')} ({share(len(shared) / fit.rows)})",
+            remedy if is_later else f"The model has met them, so the test score is too good. Split by {group.name}.",
+            columns=[group.name],
+            rows=shared[:100] + 1,
+            row_count=len(shared),
+            cause="group",
+            data={"groups": groups},
+            pictures=(),
+            where=Where.rows(shared + 1),
+        )
+
+    def _rows(self, fit: Fit) -> Iterator[Finding]:
         if not fit.split or not (pieces := fit.split.scan(hash_rows)):
             return
         training = fit.split.training.stored
@@ -71,6 +103,7 @@ class SplitOverlap(Check):
             rows=shared[:100],
             row_count=len(shared),
             pictures=(),
+            where=Where.rows(shared),
         )
 
 

@@ -1,0 +1,110 @@
+"""What a healthy table does by itself, at first sight: it is sorted, has trends, and lists one firm after another."""
+
+import numpy as np
+
+from regcheck import Comparison, Floats
+from regcheck_checks.changes._change import GROSS, OVERWHELMING, Change, by_chance
+from regcheck_checks.changes._conversions import Conversion
+from regcheck_checks.changes._diagnosis import NEARLY_ALL, PLAIN, RARER
+
+SHORTEST = 45  # rows, of a run that is neither empty nor stuck
+LONG, SMALL_TABLE = 100, 300  # rows: of a run that may be empty only in part; of a table with too short a history
+INTERLEAVED = 0.1  # of the rows have another level than the row before; with fewer, the table is sorted by it
+RECURRENCES, LIKE_SHARES = 5, 0.15  # how often each new level comes back; by how much the levels' shares may differ
+JUMP = 20  # times a smooth column's usual move
+SMOOTH, VERY_SMOOTH = (
+    0.8,
+    0.95,
+)  # correlations of neighbouring rows at which jumps are events; the second for gross ones
+AT_THE_EDGE = 3  # rows, whose median is a smooth column's value there
+FIRMLY_TIED = 0.85  # a correlation; a weaker tie may fade in some period or level
+SMALL_FACTOR, LARGE_FACTOR = 2, 50  # the world makes a factor below the first; firms and levels, one below the second
+
+
+def is_natural_run(seen: Comparison, change: Change) -> bool:
+    assert seen.run
+    (series, start, stop), column = seen.run, change.columns[0]
+    cells, outside = series.cells[column], np.delete(series.cells[column], slice(start, stop))
+    if change.cause == "missing":
+        return stop - start < (SHORTEST if change.now >= NEARLY_ALL else LONG)
+    if change.cause == "frozen":
+        if column >= series.numeric:
+            return stop < len(series) or _is_sorted_by(outside)
+        return change.now < NEARLY_ALL or change.force < PLAIN / 2 or _runs_into_its_floor(seen, column)
+    if stop - start < SHORTEST or (len(series) < SMALL_TABLE and change.force < GROSS):
+        return True
+    if change.cause == "recoded":
+        return len(series) < SMALL_TABLE or not _is_renaming(seen, column - series.numeric, cells[start:stop])
+    if change.conversion:
+        is_slight = 1 / SMALL_FACTOR < abs(change.conversion.scale) < SMALL_FACTOR and change.conversion.scale != -1
+        return (is_slight and change.force < GROSS) or _is_no_single_jump(
+            cells, start, stop, change.conversion, change.force
+        )
+    return change.cause == "unknown" or (change.cause == "misaligned" and not _is_untied(seen, change))
+
+
+def is_natural_level(seen: Comparison, change: Change, peers: int) -> bool:
+    """Levels are meant to differ, so only what no level's nature gives counts; less still where it has few peers."""
+    column = change.columns[0]
+    if conversion := change.conversion:
+        is_proven = (
+            peers > 2
+            or _is_large(conversion)
+            or (peers > 1 and change.force >= OVERWHELMING)
+            or (seen.history.strength[column] >= FIRMLY_TIED and not conversion.shift)
+        )
+        return not (conversion.is_known and is_proven and change.force >= GROSS)
+    if change.cause in ("missing", "frozen"):
+        return not (peers > 1 and change.force >= OVERWHELMING and column < seen.rows.numeric)
+    if change.cause == "misaligned":
+        return not (change.usual >= FIRMLY_TIED and abs(change.now) <= by_chance(seen) and change.force >= GROSS)
+    return change.cause != "swapped" or change.is_copy or change.force < GROSS
+
+
+def _is_large(conversion: Conversion) -> bool:
+    return not 1 / LARGE_FACTOR < abs(conversion.scale) < LARGE_FACTOR or conversion.scale < 0
+
+
+def _is_sorted_by(marks: Floats) -> bool:
+    return bool(np.mean(marks[1:] != marks[:-1]) < INTERLEAVED)
+
+
+def _runs_into_its_floor(seen: Comparison, column: int) -> bool:
+    """As in a table that is sorted by earnings, and ends with those who have none."""
+    whole, before, after = (own.bands[column] for own in (seen.whole, seen.before, seen.after))
+    return bool(np.median(after) <= whole[0] and np.median(before) <= whole[2])
+
+
+def _is_renaming(seen: Comparison, category: int, marks: Floats) -> bool:
+    """New names recur, and leave the shares as they were. A table sorted by region has other districts in each."""
+    before, after = seen.before.shares[category], seen.after.shares[category]
+    gone, new = np.sort(before * (before > RARER * after)), np.sort(after * (after > RARER * before))
+    recur = np.count_nonzero(marks[1:] != marks[:-1]) >= RECURRENCES * np.count_nonzero(after)
+    return bool(recur and abs(gone - new).sum() / 2 <= (by_chance(seen) + LIKE_SHARES) * new.sum())
+
+
+def _is_untied(seen: Comparison, change: Change) -> bool:
+    return change.force >= 2 and (change.usual >= FIRMLY_TIED or abs(change.now) <= by_chance(seen))
+
+
+def _is_no_single_jump(cells: Floats, start: int, stop: int, conversion: Conversion, force: float) -> bool:
+    """A smooth column must jump at the edge, as a trend does not; and nowhere else, as it does between two firms."""
+    undone, mended, present = conversion.undone, cells.copy(), ~np.isnan(cells)
+    mended[start:stop] = undone.scale * cells[start:stop] + undone.shift
+    ranks = np.argsort(np.argsort(mended[present], kind="stable"))
+    if np.corrcoef(ranks[1:], ranks[:-1])[0, 1] < (SMOOTH if force < GROSS else VERY_SMOOTH):
+        return False
+    jumps, left = _jumps(cells[present]), _jumps(mended[present])
+    for edge in {start, stop} - {0, len(cells)}:
+        at = int(np.clip(present[:edge].sum() - AT_THE_EDGE, 0, len(jumps) - 1))
+        near = slice(max(0, at - AT_THE_EDGE), at + AT_THE_EDGE + 1)
+        half = jumps[near].max() / 2
+        is_one_of_many = np.count_nonzero(np.delete(left, near) > min(half, JUMP * np.median(left))) > 3 * AT_THE_EDGE
+        if (is_one_of_many and not _is_large(conversion)) or left[at] > half * max(1, abs(undone.scale)):
+            return True
+    return False
+
+
+def _jumps(cells: Floats) -> Floats:
+    medians = np.median(np.lib.stride_tricks.sliding_window_view(cells, AT_THE_EDGE), axis=1)
+    return np.asarray(abs(medians[AT_THE_EDGE:] - medians[:-AT_THE_EDGE]))

@@ -1,0 +1,164 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+
+import regcheck
+from regcheck.core.options import Options
+from regcheck.run import lint_table
+from regcheck.testing import assert_batch_invariant, run_rule
+from regcheck_checks.changes.broken_batch import BrokenBatch
+
+
+def warnings(table, **options):
+    report = regcheck.lint(table, **({"target": "cost"} | options))
+    assert not report.errors
+    return [found for found in report.findings if found.severity != "note"]
+
+
+def batches(table, **options):
+    return warnings(table, select="broken-batch", **options)
+
+
+@pytest.mark.parametrize("span", [(1200, 1500), (500, 750)])
+def test_each_fault_is_one_finding_with_its_cause_and_rows(parcels, fault, span):
+    (plant, cause, columns, words), table = fault, parcels()
+    plant(table, range(*span))
+    [found] = warnings(table)
+    assert (found.rule, found.cause, found.columns) == ("broken-batch", cause, columns)
+    assert words in found.message
+    assert np.count_nonzero(found.mask(table) != table.index.isin(range(*span))) <= (10 if cause == "misaligned" else 0)
+
+
+def test_it_gives_the_date_and_what_undoing_it_does(parcels):
+    table = (clean := parcels()).copy()
+    table.loc[table.day >= "2026-07-02", "weight"] *= 2.20462
+    [found] = warnings(table.sample(frac=1, random_state=0))
+    assert found.message.startswith("since 2026-07-02 (590 rows), weight is 2.2 times as large")
+    fits = [smf.ols("cost ~ weight + volume + distance + tilt + depot", own).fit() for own in (table, clean)]
+    assert [found.data["r2_before"], found.data["r2_after"]] == pytest.approx([fit.rsquared for fit in fits])
+    pd.testing.assert_frame_equal(regcheck.fix(table, target="cost", unsafe=True), clean)
+
+
+@pytest.mark.parametrize(
+    ("span", "options", "place"),
+    [
+        ((0, 400), {}, "before 2026-03-22"),
+        ((500, 750), {}, "from 2026-04-11 to 2026-05-30"),
+        ((1200, 1500), {"exclude": "day"}, "from row 1,201 on"),
+        ((500, 750), {"exclude": "day"}, "in rows 501 to 750"),
+        ((1200, 1500), {"time": "week"}, "since week 24"),
+    ],
+)
+def test_where_it_lies(parcels, span, options, place):
+    table = parcels().assign(week=np.arange(1500) // 50 if "time" in options else 1)
+    table.loc[range(*span), "weight"] *= 1000
+    [found] = batches(table, **options)
+    assert found.message.startswith(f"{place} ({span[1] - span[0]} rows)")
+
+
+@pytest.mark.parametrize("length", [50, 20_000])
+@pytest.mark.parametrize("start", [70_000, None])
+@pytest.mark.parametrize(("factor", "cause"), [(1000, "rescaled"), (np.nan, "missing"), (0, "frozen")])
+def test_a_large_table_shows_short_runs_too_and_counts_exactly(parcels, length, start, factor, cause):
+    table, start = parcels(120_000), start or 120_000 - length
+    table.loc[start : start + length - 1, "weight"] *= factor
+    [found] = warnings(table)
+    assert (found.rule, found.cause, found.row_count, min(found.rows)) == ("broken-batch", cause, length, start + 1)
+
+
+@pytest.mark.parametrize(("factor", "cause"), [(3.28084, "rescaled"), (0, "frozen"), (np.nan, "missing")])
+def test_one_level_of_a_category(parcels, factor, cause):
+    table = parcels()
+    table.loc[table.depot == "Cork", "volume"] *= factor
+    [found] = batches(table)
+    assert (found.cause, found.columns, found.row_count) == (cause, ["volume"], (table.depot == "Cork").sum())
+    assert found.message.startswith("in one or more whole levels" if cause == "missing" else 'where depot is "Cork"')
+
+
+def test_two_faults_are_two_findings(parcels):
+    table = parcels()
+    table.loc[200:349, "distance"] = 100.0
+    table.loc[1300:, "weight"] *= 1000
+    assert [(found.columns, found.row_count) for found in warnings(table)] == [(["distance"], 150), (["weight"], 200)]
+
+
+def test_one_column_written_over_another(parcels):
+    table = parcels()
+    table.loc[1200:, "volume"] = table.distance
+    [found] = batches(table)
+    assert found.message.endswith("volume holds the values of distance")
+
+
+def test_a_column_that_was_added_later_is_a_note(parcels):
+    table = parcels()
+    table.loc[:249, "tilt"] = np.nan
+    assert [found.severity for found in run_rule(BrokenBatch, table, target="cost")] == ["note"]
+
+
+def test_a_term_of_a_formula_blames_its_column(parcels):
+    table = parcels()
+    table.loc[1200:, "weight"] *= 1000
+    [found] = batches(table, target=None, formula="cost ~ weight + I(weight**2) + log(distance) + C(depot)")
+    assert (found.columns, found.row_count) == (["weight"], 300)
+
+
+def moved_with_its_cause(table):
+    extra = 12.0 * (table.index >= 1200)
+    return table.assign(weight=table.weight + extra, volume=table.volume + 4 * extra, cost=table.cost + 2 * extra)
+
+
+def firms(table):
+    size = np.repeat([1, 1.3, 0.8, 1.1, 6, 5, 0.9, 1.2, 0.7, 1.4, 2.5, 1.0, 0.4, 1.5, 1.1], 100)
+    return table.assign(staff=500 * size * np.tile(np.linspace(1, 1.1, 100), 15))
+
+
+WORLDS = {
+    "plain": lambda table: table,
+    "a season": lambda table: table.assign(heat=20 + 15 * np.sin(table.index / 240) + table.tilt),
+    "growth": lambda table: table.assign(price=np.exp(table.index / 150) * (1 + table.tilt / 100)),
+    "heavier parcels": moved_with_its_cause,
+    "sorted by the target": lambda table: table.sort_values("cost"),
+    "sorted by a level": lambda table: table.sort_values("depot"),
+    "sorted by a tip": lambda table: table.assign(tip=(table.tilt + 1).clip(0)).sort_values("tip", ascending=False),
+    "one firm after another": firms,
+    "levels with an effect": lambda table: table.assign(cost=table.cost * np.where(table.depot == "Ayr", 1.9, 1)),
+    "two kinds": lambda table: table.assign(
+        adult=(adult := table.tilt > 0).map(str), pay=table.volume * (1 + 1.2 * adult)
+    ),
+    "flags that trade places": lambda table: table.assign(old=1 * (table.index < 1100), new=1 * (table.index >= 1100)),
+    "districts": lambda table: table.assign(district=[f"d{row // 30}" for row in table.index]),
+    "random walks": lambda table: table.assign(
+        **table[["weight", "volume"]].sub(table.mean(numeric_only=True)[:2]).cumsum()
+    ),
+}
+
+
+@pytest.mark.parametrize("world", WORLDS.values(), ids=WORLDS)
+def test_a_changing_world_is_let_through(parcels, world):
+    for seed in range(3):
+        assert not batches(world(parcels(seed=seed).drop(columns="day")))
+
+
+def test_a_healthy_table_takes_no_pass_for_it(parcels):
+    def passes(**options):
+        seen = set()
+        lint_table(parcels(60_000), Options(target="cost", **options), path="t", progress=lambda at, _: seen.add(at))
+        return len(seen)
+
+    assert passes() == passes(ignore=("broken-batch",))
+
+
+def test_batch_size_does_not_matter(parcels):
+    table = parcels(600)
+    table.loc[450:, "weight"] *= 10
+    assert_batch_invariant(BrokenBatch, table, target="cost", sizes=[64])
+
+
+def test_its_picture_shades_the_run(parcels):
+    table = parcels()
+    table.loc[500:749, "weight"] *= 10
+    report = regcheck.lint(table, target="cost", exclude="day")
+    [picture] = report.findings[0].pictures
+    assert picture.build(report.evidence, *picture.arguments).shaded == (501, 750)
+    assert "weight along the table" in report._repr_html_()
