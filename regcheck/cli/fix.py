@@ -60,7 +60,7 @@ def run_fix(
             first = FileDraft(open_table(job.source, job.options), job.options, format, job.path)
             done = mend(first, lint, unsafe)
             if rejects_format:
-                rejects_format.save(first.rejects(done.rejected, rejects_format), streams[1])
+                rejects_format.save(first.rejects(done.rejected, done.before.rows, rejects_format), streams[1])
         except RegcheckError as error:
             raise RegcheckError(f"{job.path}: {error}") from error
         assert done.copy.file

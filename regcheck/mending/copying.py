@@ -10,15 +10,17 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
+from regcheck.algebra import Integers
 from regcheck.core.errors import RegcheckError
 from regcheck.core.threads import ordered_map
 from regcheck.mending import writers
-from regcheck.mending.patching import as_type, patched, plain, value_type
+from regcheck.mending.patching import as_type, patched, value_type
 from regcheck.mending.plan import Done, Plan
 from regcheck.mending.retyping import choices, retyped
 from regcheck.mending.rounds import Rejected
 from regcheck.mending.stored import Stored
 from regcheck.readers.arrays import from_numpy, from_strings
+from regcheck.readers.files import detail
 
 SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 Columns = dict[int, pa.Array]  # by position in the input
@@ -36,6 +38,11 @@ class Copy:
         self._fields = dict(enumerate(stored.schema))
         self._choices = {at: choices(stored, at) for at in self._fields} if stored.text and format != "csv" else {}
         self._fields |= {at: self._fields[at].with_type(types[0]) for at, types in self._choices.items()}
+        if format == "parquet":  # whose writer takes no dictionary of views
+            coded = {at: field for at, field in self._fields.items() if pa.types.is_dictionary(field.type)}
+            for at, field in coded.items():
+                levels = pa.dictionary(field.type.index_type, value_type(field.type), field.type.ordered)
+                self._fields[at] = field.with_type(levels)
 
     def mended(self, file: IO[bytes], plan: Plan) -> Done:
         places = self._stored.places
@@ -99,7 +106,7 @@ class Copy:
                 file.seek(0)
                 file.truncate()
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError, UnicodeError) as error:
-                raise RegcheckError(f"its cells cannot be written as {self._format}: {error}") from error
+                raise RegcheckError(f"its cells cannot be written as {self._format}: {detail(error)}") from error
 
     def _batch(self, columns: Columns, schema: pa.Schema) -> pa.RecordBatch:
         wider = {}
@@ -140,11 +147,15 @@ def _is_wider(stored: pa.DataType, declared: pa.DataType) -> bool:
     return bool(stored == pa.float64() and value_type(declared) != stored)
 
 
-def _taken(columns: Columns, positions: Any) -> Columns:
-    at = from_numpy(positions)
+def _taken(columns: Columns, at: Integers) -> Columns:
     return {place: taken(array, at) for place, array in columns.items()}
 
 
-def taken(array: pa.Array, at: pa.Array) -> pa.Array:
-    is_awkward = pa.types.is_string_view(array.type) or pa.types.is_run_end_encoded(array.type)
-    return as_type(plain(array).take(at), array.type) if is_awkward else array.take(at)
+def taken(array: pa.Array, at: Integers) -> pa.Array:
+    """The positions are in order. Arrow's kernel lacks views, which polars writes, but any type can be sliced."""
+    try:
+        return array.take(from_numpy(at))
+    except pa.ArrowNotImplementedError:
+        runs = np.split(at, np.flatnonzero(np.diff(at) > 1) + 1)
+        pieces = [array.slice(run[0], len(run)) for run in runs if len(run)] or [array.slice(0, 0)]
+        return pa.concat_arrays([chunk for piece in pieces for chunk in getattr(piece, "chunks", [piece])])

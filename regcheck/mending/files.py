@@ -15,11 +15,12 @@ from regcheck.mending.copying import Copy
 from regcheck.mending.plan import Done, Plan
 from regcheck.mending.rounds import Rejected
 from regcheck.mending.splicing import Splicer
-from regcheck.mending.stored import Stored, stored_cells
+from regcheck.mending.stored import Stored, stored_cells, with_index
 from regcheck.mending.writers import Dialect
 from regcheck.readers import open_table
 from regcheck.readers.files import UNPACKERS, File
 from regcheck.readers.formats import data_format
+from regcheck.readers.kinds.typed import READABLE
 from regcheck.readers.table import Table
 
 DELIMITERS = {".tsv": "\t", ".tab": "\t", ".psv": "|"}  # that a name promises
@@ -69,6 +70,8 @@ class FileDraft:
         stored, results = stored_cells(self.table), []
         dialect = self._dialect(stored, self.format)
         is_text = self.format.name == "csv"
+        if is_text or any(step.mend.action == "reject" for step in plan.steps):
+            stored = with_index(stored, plan.rows)
         is_spliced = is_text and stored.delimiter == dialect.delimiter
 
         def write(stream: IO[bytes]) -> None:
@@ -81,10 +84,15 @@ class FileDraft:
         delimiter = dialect.delimiter if is_text else None
         options = replace(options, delimiter=delimiter, encoding=dialect.encoding, sheet=None)
         is_faithful = is_spliced or (not is_text and stored.keeps_types)
-        return FileDraft(open_table(file.path, options), options, self.format, "", file, is_faithful), results[0]
+        table = open_table(file.path, options)
+        # As text, an index or a struct would pass for a feature.
+        readable = {column.name for column in self.table.columns if column.kind in READABLE}
+        others = [column.name for column in table.columns if column.kind in READABLE and column.name not in readable]
+        options = replace(options, exclude=(*options.exclude, *others))
+        return FileDraft(table, options, self.format, "", file, is_faithful), results[0]
 
-    def rejects(self, rejected: Rejected, format: Format) -> File:
-        stored = stored_cells(self.table)
+    def rejects(self, rejected: Rejected, rows: int, format: Format) -> File:
+        stored = with_index(stored_cells(self.table), rows)
         copy = Copy(stored, format.name, self._dialect(stored, format))
         return File.holding(lambda stream: copy.rejects(stream, rejected))
 

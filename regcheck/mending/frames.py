@@ -19,7 +19,6 @@ from regcheck.mending.copying import taken, with_metadata
 from regcheck.mending.patching import patched
 from regcheck.mending.plan import Done, Edit, Plan
 from regcheck.mending.stored import Stored
-from regcheck.readers.arrays import from_numpy
 from regcheck.readers.kinds.typed import TypedTable
 from regcheck.readers.table import Batch, Table
 
@@ -67,7 +66,7 @@ def rows_of(frame: Any, at: Integers) -> Any:
     if isinstance(frame, pa.Table):
         return pa.Table.from_arrays([rows_of(column, at) for column in frame.columns], schema=frame.schema)
     if isinstance(frame, pa.Array | pa.ChunkedArray):
-        return taken(frame, from_numpy(at))
+        return taken(frame, at)
     if hasattr(frame, "iloc"):
         return frame.take(at)
     return [frame[place] for place in at.tolist()] if isinstance(frame, Sequence) else frame[at]

@@ -67,13 +67,13 @@ class Edits:
 
 
 class Plan:
-    def __init__(self, steps: Sequence[Step], design: Design, totals: Sequence[int]) -> None:
+    def __init__(self, steps: Sequence[Step], design: Design, rows: int, totals: Sequence[int]) -> None:
         """A cell is changed once, by a safe mend before any other. A row is rejected only if no cell of it changes."""
         self.steps = sorted(
             steps, key=lambda step: (not step.mend.safe, (step.mend.action == "reject") != step.mend.safe)
         )
         self.dropped = {name for step in steps if step.mend.action == "drop" for name in step.mend.columns}
-        self.design, self._totals = design, totals
+        self.design, self.rows, self._totals = design, rows, totals
         self._wheres = {at: step.where for at, step in enumerate(self.steps) if step.mend.action != "drop"}
         needs = ((*self.steps[at].mend.columns, *columns_of(where, design)) for at, where in self._wheres.items())
         self.names = list(dict.fromkeys(name for names in needs for name in names))  # the columns that `edits` reads

@@ -88,7 +88,7 @@ def mend(draft: Version, lint: Lint, unsafe: bool, is_allowed: Callable[..., boo
         if draft.is_copy and not steps:
             break
         assert report.evidence
-        plan = Plan(steps, report.evidence.design, [summary.row for summary in draft.table.summary_rows()])
+        plan = Plan(steps, report.evidence.design, report.rows, [summary.row for summary in draft.table.summary_rows()])
         copy, done = draft.mended(plan, _without(plan.dropped, draft))
         made = list(_changes(plan, done))
         if not made and (draft.is_copy or copy.is_faithful):  # so there is nothing new to lint

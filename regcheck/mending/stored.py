@@ -6,12 +6,13 @@ import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from regcheck.core.errors import RegcheckError
-from regcheck.readers.arrays import to_numpy
+from regcheck.readers.arrays import from_numpy, to_numpy
 from regcheck.readers.feather import Feather
 from regcheck.readers.files import reading
 from regcheck.readers.kinds.typed import TypedTable
@@ -44,7 +45,7 @@ class Stored:
         """Each with the number of its first row."""
         row = 1
         with reading(self.source.what):
-            for raw in self.source.batches(range(len(self.schema))):
+            for raw in self.source.batches(range(len(self.source.schema))):
                 yield row, raw
                 row += len(raw)
         self.source.check_unchanged()
@@ -60,6 +61,35 @@ class Stored:
     def mark(self, name: str) -> str:
         verdict = self.kinds.verdicts.get(self.places[name])
         return verdict.mark if verdict else "."
+
+
+class Indexed(Stored):
+    """pandas saves an index such as 101, 102, … as a note of its range, which is lost with a row or with the note."""
+
+    def __init__(self, table: TypedTable, noted: dict[str, Any]) -> None:
+        super().__init__(table)
+        self._range = noted["index_columns"][0]
+        label = self._range["name"]
+        name = str(label) if label is not None and str(label) not in self.places else "__index_level_0__"
+        column = {"name": label, "field_name": name, "pandas_type": "int64", "numpy_type": "int64", "metadata": None}
+        noted = noted | {"index_columns": [name], "columns": [*noted["columns"], column]}
+        metadata = self.schema.metadata | {b"pandas": json.dumps(noted).encode()}
+        self.schema = self.schema.append(pa.field(name, pa.int64())).with_metadata(metadata)
+
+    def batches(self) -> Iterator[tuple[int, pa.RecordBatch]]:
+        for row, raw in super().batches():
+            labels = self._range["start"] + self._range["step"] * np.arange(row - 1, row - 1 + len(raw))
+            yield row, raw.append_column(self.schema.names[-1], from_numpy(labels))
+
+
+def with_index(stored: Stored, rows: int) -> Stored:
+    """With such an index as a column, unless it only counts the rows from 0."""
+    match noted := stored.schema.pandas_metadata:
+        case {"index_columns": [{"kind": "range", "name": name, "start": start, "stop": stop, "step": step}]} if (
+            (name, start, step) != (None, 0, 1) and len(range(start, stop, step)) == rows and type(stored) is Stored
+        ):
+            return Indexed(stored.table, noted)
+    return stored
 
 
 class JsonValues(Stored):

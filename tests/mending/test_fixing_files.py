@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.feather as feather
 import pyarrow.parquet as pq
@@ -189,3 +190,28 @@ def test_any_readable_input_serves(fixed, source):
         frame.to_excel(source, index=False) if source == "in.xlsx" else frame.to_stata(source, write_index=False)
     copy = fixed(source, "out.parquet", Mend.blank("x", ROWS)).to_pandas()
     pd.testing.assert_frame_equal(copy, frame.assign(x=frame.x.mask(frame.index.isin([1, 4]))), check_dtype=False)
+
+
+@pytest.mark.parametrize("name", [None, "id"])
+def test_an_index_that_pandas_saved_as_a_range_survives_the_loss_of_rows(fixed, name):
+    frame = base().to_pandas().set_axis(pd.RangeIndex(100, 100 + 2 * SIZE, 2, name=name))
+    frame.to_parquet("in.parquet")
+    fixed("in.parquet", "out.parquet", Mend.reject(ROWS), options=["--rejects", "gone.parquet"])
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), frame.drop([102, 108]))
+    assert list(pd.read_parquet("gone.parquet").index) == [102, 108]
+
+
+@pytest.mark.parametrize("output", ["out.parquet", "out.feather"])
+def test_the_views_of_polars_come_through(fixed, output):
+    words = pl.Series(["a", "b", None] * 4)
+    frame = pl.from_arrow(base()).with_columns(s=words, b=words.cast(pl.Binary), c=words.cast(pl.Categorical))
+    (frame := frame.with_columns(both=pl.struct("s", "x"))).write_ipc("in.feather")
+    copy = fixed("in.feather", output, Mend.reject(ROWS), options=["--features", "x"])
+    assert pl.from_arrow(copy).to_dicts() == frame[[0, 2, 3, *range(5, SIZE)]].to_dicts()
+
+
+def test_an_index_that_becomes_text_is_not_mended_as_a_feature(cli, homes):
+    frame = homes()
+    frame.set_axis(pd.Index(2 * frame.area, name="key")).to_parquet("in.parquet")
+    assert cli("fix", "in.parquet", "--target", "rent", "-o", "out.csv").exit_code == 0
+    assert list(pd.read_csv("out.csv")) == [*frame, "key"]
