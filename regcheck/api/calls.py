@@ -9,13 +9,13 @@ from typing import Any, Literal, TypedDict, Unpack
 from numpy.typing import ArrayLike
 
 from regcheck.api.arguments import prepare
+from regcheck.api.audited import lint_model
 from regcheck.api.report import Report
 from regcheck.config.selection import configured_rules
 from regcheck.core.errors import RegcheckError
 from regcheck.core.finding import Severity
 from regcheck.core.urls import is_url, shown
 from regcheck.reporters import Outcome
-from regcheck.run import lint_table
 from regcheck.statistics.figures import Stats, table_stats
 
 
@@ -63,8 +63,8 @@ def lint(
 ) -> Report:
     """Lint a DataFrame, an array, a dict of columns, an Arrow stream or a file, which is never changed.
 
-    The keywords are the command's options; `.regcheck.yml` is not read. `model` is a fitted scikit-learn
-    regressor or statsmodels result to audit. With `baseline`, only what it does not accept is
+    The keywords are the command's options; `.regcheck.yml` is not read. `model` is a fitted model of
+    scikit-learn, statsmodels or pyfixest to audit. With `baseline`, only what it does not accept is
     reported, and `name` says which of its tables this is. Raises `RegcheckError` where the command would exit with 2.
     """
     path = _path(table, name)
@@ -72,11 +72,11 @@ def lint(
     if baseline is None:
         if update_baseline:
             raise RegcheckError("update_baseline needs a file. Add baseline=.")
-        return Report(**vars(lint_table(source, settled, path=path, model=facts, whole=True)))
+        return Report(**vars(lint_model(source, settled, path=path, model=facts, whole=True)))
     from regcheck.baseline.gate import Baseline
 
     gate, rules = Baseline(os.fspath(baseline), updating=update_baseline), configured_rules(settled)
-    report = lint_table(source, settled, path=path, rules=rules, model=facts, accepted=gate.accepted(path), whole=True)
+    report = lint_model(source, settled, path=path, rules=rules, model=facts, accepted=gate.accepted(path), whole=True)
     if update_baseline and not report.errors:
         gate.update([(report, [rule.name for rule in rules])], prune=False)
     return Report(**vars(gate.applied(Outcome([report])).reports[0]))
@@ -89,7 +89,7 @@ def _path(table: Any, name: str | None) -> str:
     return shown(os.fspath(table)) if isinstance(table, str | os.PathLike) else f"<{type(table).__name__}>"
 
 
-def stats(table: Any, **options: Unpack[StatsKeywords]) -> Stats:
+def stats(table: Any, *, model: Any = None, **options: Unpack[StatsKeywords]) -> Stats:
     """The numbers behind the findings, for anything that `lint` takes."""
-    source, settled, _ = prepare(table, options)
+    source, settled, _ = prepare(table, options, model, for_figures=True)
     return table_stats(source, settled)

@@ -188,3 +188,10 @@ def test_the_same_people_on_both_sides(parcels):
 
 def test_a_test_split_need_not_have_the_training_tables_date(parcels):
     assert regcheck.lint(parcels(300, seed=1).drop(columns="day"), target="cost", against=parcels()).ok
+
+
+def test_a_healthy_week_passes_against_its_history(parcels):
+    table = parcels(6000)
+    table["heat"] = table.tilt + 15 * np.sin(table.index / 3000) + np.repeat(np.tile([0, 2, -1, 1], 10), 150)
+    report = regcheck.lint(table[3500:3700], target="cost", against=table[:2600])
+    assert [(found.rule, found.severity) for found in report.findings] == [("drift", "note"), ("extrapolation", "note")]

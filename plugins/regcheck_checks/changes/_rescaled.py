@@ -14,7 +14,7 @@ SMALLEST_SHIFT = 1.5  # a distance; the world adds less than this to a column al
 SMALLEST_FACTOR, ODD_FACTOR = 1.45, 3  # a factor short of the second needs more force, unless it is a known one
 MENDED, SAME_SHAPE = 0.45, 0.3  # what a repair may leave of a distance: as a share, and in any case
 WIDEST_TOLERANCE = 0.08  # of a factor that is given a name
-CENTRAL = slice(3, 6)  # bands
+INNER = slice(2, 7)  # bands, which a code or a second unit in some of the cells leaves as they were
 MOST_BY_SLIP = 2.9  # a force; relations wander too, so a residual alone never makes a change gross
 UNKNOWN = 1.5  # times as well as a known conversion, that an odd one must fit
 
@@ -27,9 +27,9 @@ def rescaled(seen: Comparison, searched: bool) -> Iterator[Change]:
         force = max(gap / limits[column], _slip(seen, column))
         if gap < SMALLEST_STEP or force < 1 or min(len({*before}), len({*after})) < FEWEST_BANDS:
             continue
-        if distance(before[CENTRAL], after[CENTRAL]) < SMALLEST_STEP:  # a code or a second unit in some of the cells
-            continue
-        if conversion := _conversion(before, expected, after, gap, limits[column]):
+        conversion = _conversion(before, expected, after, gap, limits[column])
+        most = max(distance(before[INNER], after[INNER]), 2 * limits[column])
+        if conversion and _left(conversion, before[INNER], after[INNER]) <= most:
             is_odd = not conversion.is_known and 1 / ODD_FACTOR < abs(conversion.scale) < ODD_FACTOR
             force /= 2 if is_odd else 1
             if _step_left(seen, column, conversion) < (1 if force < GROSS else GROSS if searched else np.inf):

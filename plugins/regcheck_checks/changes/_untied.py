@@ -12,6 +12,7 @@ TIED = 0.4  # a correlation with the other columns; a weaker tie can go unnotice
 STANDARD_ERRORS = 5  # of its fall
 NOTHING = 2.5  # standard errors, within which a correlation is none
 BELOW_THE_WEAKEST = 0.1  # that the history has
+SMOOTH = 0.7  # the correlation of neighbouring rows
 MOST_OF_THE_LOSS = 0.75  # of the worst column's; two that are tied only to each other are blamed together
 
 
@@ -21,6 +22,8 @@ def misaligned(seen: Comparison) -> Iterator[Change]:
     for column, strength in seen.strengths.items():
         usual, error = history.strength[column], _error(seen, column)
         most = min(max(usual**3 / 2, NOTHING * error), history.weakest[column] - BELOW_THE_WEAKEST)
+        if seen.smoothness[column] >= SMOOTH:  # neither shuffled nor a few rows off, so it has to lose more
+            usual, most = history.weakest[column], min(most, BELOW_THE_WEAKEST)
         if usual >= TIED and -TIED <= strength <= most:
             forces[column] = (np.arctanh(min(usual, 0.999)) - np.arctanh(max(strength, 0))) / error / STANDARD_ERRORS
     if columns := _culprits(seen, list(forces)):

@@ -63,7 +63,7 @@ class BrokenBatch(RowCheck):
         values, order = signals(series), np.lexsort((fit.raw_sample.numbers, times(fit.raw_sample)))
         codes = {name: design.levels(fit.raw_sample, name)[order] for name in design.categories}
         runs, levels = broken_runs(series, values, design.target), broken_levels(series, values, codes, design.target)
-        batches = strongest([*runs, *levels])
+        batches = strongest(batch for batch in (*runs, *levels) if not _has_precedent(fit, batch))
         blamed = {name for batch in batches for name in batch.names}
         short = [batch for batch in _short_runs(fit, streaks) if blamed.isdisjoint(batch.names)] if streaks else []
         for batch in [*batches, *short]:
@@ -111,6 +111,13 @@ class Streaks:
         """With the gaps that reach to these ends of the table."""
         first, last = np.full_like(self.first, np.inf), np.full_like(self.last, -np.inf)
         return Streaks(first, last, start, start) + self + Streaks(first, last, stop, stop)
+
+
+def _has_precedent(fit: Fit, batch: Batch) -> bool:
+    """A week is too short to show its own storms for what they are, and the table's other versions are not."""
+    name, moved = batch.names[0], batch.seen.distances[batch.change.columns[0]]
+    steps = [seen.history.step[at] for _, seen in fit.comparisons if (at := seen.rows.place(name)) is not None]
+    return batch.change.cause == "rescaled" and batch.change.force < GROSS and moved <= max(steps, default=0)
 
 
 def _short_runs(fit: Fit, streaks: Streaks) -> list[Batch]:

@@ -8,6 +8,7 @@ from regcheck_checks._words import listing, quoted, share
 from regcheck_checks.changes._reach import CHANCE, EDGE, FEWEST_SPARE_ROWS, Reach
 
 RARE = 5  # rows in a level, or fewer
+SEASONAL = 15  # over the root of a stretch's sampled rows; three times the step that chance makes
 OFF_PLANE = 0.01  # standard deviations
 
 
@@ -20,6 +21,7 @@ class Extrapolation(Check):
 
     - `far-rows`: rows that pass every training row by more than the training tail explains.
     - `shift`: a tenth of the rows lie beyond the outermost 2% of the training data, or too many beyond all of it.
+      It is a note in columns that also move along the training data, as with the seasons.
     - `broken-relation`: rows that break an exact dependency of the training data.
     - `unseen-level`: a note where the training data's own rare levels make one likely.
 
@@ -40,7 +42,7 @@ class Extrapolation(Check):
             yield from self._unseen(fit.split)
             if fit.split.training.solution.residual_df >= FEWEST_SPARE_ROWS:
                 yield from self._off_plane(fit.split)
-            yield from self._distant(fit.split)
+            yield from self._distant(fit, fit.split)
 
     def _unseen(self, split: Split) -> Iterator[Finding]:
         training = split.training
@@ -83,7 +85,7 @@ class Extrapolation(Check):
                 cause="broken-relation",
             )
 
-    def _distant(self, split: Split) -> Iterator[Finding]:
+    def _distant(self, fit: Fit, split: Split) -> Iterator[Finding]:
         reach = Reach(split)
         if cuts := reach.far():
             cause, where = "far-rows", "far outside"
@@ -97,7 +99,7 @@ class Extrapolation(Check):
         blamed = split.training.design.sources_of(columns)
         rows = f"{counted(top.count, 'row')} ({share(top.count / split.count)}) {'lies' if top.count == 1 else 'lie'}"
         yield self.finding(
-            "warning",
+            "note" if cause == "shift" and _have_seasons(fit, split, blamed) else "warning",
             f"{rows} {where} the training data, in {listing(blamed)}",
             "The model has little evidence there. Check that both tables went through the same pipeline, "
             "or train on data that covers these rows.",
@@ -108,6 +110,14 @@ class Extrapolation(Check):
             cause=cause,
             data={"leverage": split.training.rows_of(top.block).hat},
         )
+
+
+def _have_seasons(fit: Fit, split: Split, columns: list[str]) -> bool:
+    """Whether these columns also move from one stretch of the training data to the next."""
+    if not (seen := dict(fit.comparisons).get("training data")):
+        return False
+    least = SEASONAL / np.sqrt(seen.history.rows * seen.whole.rows / split.training.raw_rows)
+    return all(at is not None and seen.history.step[at] >= least for at in map(seen.rows.place, columns))
 
 
 def _is_sparse(training: Regression, columns: Integers) -> bool:

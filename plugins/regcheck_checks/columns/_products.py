@@ -51,7 +51,9 @@ class Families:
         return self.fit.design.effects_behind(means[column])
 
 
-def _with_made_columns(design: Design, owners: Mapping[int, int], products: Mapping[int, list[int]]) -> dict[int, list[int]]:
+def _with_made_columns(
+    design: Design, owners: Mapping[int, int], products: Mapping[int, list[int]]
+) -> dict[int, list[int]]:
     """What a formula or a model makes of some columns, such as a spline, follows all else made of just those."""
     behind = {column: set(design.table_columns([design.sources[column]])) for column in owners}
     order = {c: (not design.is_stored[c], len(behind[c]), len(products.get(c, ())), c) for c in owners}

@@ -173,7 +173,9 @@ def _relation(families: Families, cluster: Cluster) -> str:
     if not others:
         return f"the dimensions of {worst.source} have nearly collapsed"
     is_centred = not families.lower_terms.keys().isdisjoint([cluster.worst, *relation.terms])
-    is_coded = any(design.terms[term].coding or len(design.terms[term].columns) > 1 for term in (cluster.worst, *relation.terms))
+    is_coded = any(
+        design.terms[term].coding or len(design.terms[term].columns) > 1 for term in (cluster.worst, *relation.terms)
+    )
     if is_coded or set(cluster.named).intersection(design.codings) or not relation.is_short or is_centred:
         return f"{worst.name} is nearly determined by {listing(others)}"
     scale, centre, column = fit.solution.scaling.scale, fit.solution.scaling.centre, worst.columns[0]

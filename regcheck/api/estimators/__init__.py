@@ -104,7 +104,11 @@ class Audit:
         spreads = np.ones(1)
         if reading.matrix and len(reading.labels) <= MOST_JOINED_COLUMNS:
             spreads = np.array([reading.matrix.column(at).std() for at in range(len(reading.labels))] or [1])
-        is_standard = not (terms.coded or terms.is_reduced or self._data.weights) and model.intercept and np.allclose(spreads, 1, 1e-5)
+        is_standard = (
+            not (terms.coded or terms.is_reduced or self._data.weights)
+            and model.intercept
+            and np.allclose(spreads, 1, 1e-5)
+        )
         # A penalty depends on the columns' units and coding.
         is_known = is_bare or (is_standard and reading.family == "gaussian")
         return replace(
