@@ -11,6 +11,7 @@ from regcheck_checks.cells.filled_values import FilledValues
 DIGITS, MEAN, RELATION = "has digits", "exactly the mean", "does not go with"
 MIDDLE, CONTINUOUS, FAR = "in its middle", "continuous column", "far from the other values"
 AGES = even(range(20, 61), 30)
+MOSTLY_EVEN = even(range(20, 63), 5) | even(range(20, 63, 2), 100)
 SEVENTHS = np.float32(np.arange(1, 60) / 7)
 
 
@@ -44,6 +45,8 @@ FILLS = {
     "a zero": (put(related(x=lambda z: np.exp(3 + z)), 0), RELATION, True),
     "a zero, on less evidence": (put(related(500, 0.5, x=lambda z: np.exp(3 + z)), 0), RELATION, False),
     "a median that nothing else speaks of": (put(unrelated(), 41), MIDDLE, False),
+    "a median among mostly even numbers": (tallied(MOSTLY_EVEN | {41: 300}), MIDDLE, False),
+    "a rare flag in one row": (put(unrelated(x=real), 41.3, 0.02).assign(flag=lambda t: t.index == 0), MIDDLE, False),
     "a long number in the rows of a season": (shifted(put(unrelated(x=real), np.pi * 16), 0.8), CONTINUOUS, False),
     "zeros far below the rest": (put(unrelated(x=lambda z: 80 + 9 * z), 0), FAR, False),
 }  # fmt: skip
@@ -60,6 +63,7 @@ NATURAL = {
     "no refund, for one kind of row": shifted(put(related(x=lambda z: np.exp(3 + z)), 0), 0.5),
     "no garage, in half of the rows": put(unrelated(x=lambda z: 80 + 9 * z), 0, 0.5),
     "zeros just below the rest": put(unrelated(x=lambda z: np.exp(3 + z / 2)), 0),
+    "zeros, on too little evidence": put(related(400, 0.25, x=lambda z: np.exp(3 + z)), 0),
     "no change": tallied(even(range(-20, 0), 21) | {0: 300} | even(range(1, 21), 20) | {21: 10}),
     "the centre of a design": tallied(even(np.arange(-9, 10) + 13, 5) | {13: 40}),
     "one of many heaps": tallied(HEAPED),
@@ -131,7 +135,8 @@ def test_a_fill_in_incomplete_rows_is_counted_in_any_order_and_batches():
 
 def test_a_fill_is_not_lost_among_many_sparse_columns(rng):
     sparse = pd.DataFrame(rng.normal(size=(2000, 50)).clip(0)).add_prefix("a")
-    table = sparse.join(put(related(), 0))
+    table = sparse.assign(**{f"b{at}": 4 * (sparse.a0 > 0) + sparse.a0 * at for at in range(1, 9)})
+    table = table.join(put(related(x=lambda z: (3 + z).clip(0.5)), 0))
     assert [finding.columns for finding in found(FilledValues, table)] == [["x"]]
 
 
@@ -142,7 +147,7 @@ def test_chance_partners_in_a_wide_table_prove_nothing(rng):
 def test_a_spike_that_the_training_table_has_is_no_fault_of_the_test_table():
     test = put(related(seed=3), 40.1234)
     assert not found(FilledValues, test, against=put(related(), 40.1234, 0.2))
-    assert not found(FilledValues, test[570:670], against=put(related(), 40.1234, 0.2))
+    assert not found(FilledValues, test[594:694], against=put(related(), 40.1234, 0.025))
     assert found(FilledValues, test, against=put(related(), 40.1234, 0.02))
 
 

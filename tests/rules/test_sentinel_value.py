@@ -18,7 +18,7 @@ CODES = {  # the other values, the codes, the reason, and whether the mend is sa
     "77 and 99": (FIVE, {77: 2, 99: 3}, SPELT, True),
     "one 999": (even(range(12, 341), 1), {999: 1}, SPELT, True),
     "one -999.25": (SIGNED, {-999.25: 1}, SPELT, True),
-    "a spike at 99 among ages": (AGES, {99: 30}, SPELT, True),
+    "a spike at 99 among ages": (AGES, {99: 30}, SPELT, False),
     "a few 99 well past the rest": (COUNTS, {99: 3}, SPELT, True),
     "9 among 1 and 2": (TWO, {9: 1}, SCALE, True),
     "7 and 9 among 1 and 2": (TWO, {7: 3, 9: 4}, SCALE, True),
@@ -52,6 +52,8 @@ NATURAL = {
     "four equal far values": even(range(300), 1) | {1000: 4},
     "a pile close by": SIGNED | {70: 40},
     "whole shares": even(np.arange(20) / 100, 5) | {1: 40},
+    "a tax rate": even(range(187, 470, 5), 6) | {666: 132, 711: 5},
+    "zeros within two spreads": even(range(50, 101), 5) | {22: 1, 0: 5},
     "two zeros": NARROW | {0: 2},
     "many zeros": NARROW | {0: 60},
     "zeros in a wide column": even(range(61, 200), 3) | even(range(200, 400, 5), 2) | {0: 5},
@@ -109,6 +111,16 @@ def test_one_code_in_many_columns_is_one_finding_with_a_mend_for_each(rng):
     table = pd.DataFrame(rng.normal(50, 8, (400, 4))).add_prefix("x").mask(np.eye(400, 4, dtype=bool), -999)
     [finding] = found(SentinelValue, table)
     assert [mend.columns for mend in finding.mends] == [(name,) for name in table]
+
+
+def test_some_rows_stay_in_the_fit_however_many_hold_a_code(rng):
+    class RowsLeft(SentinelValue):
+        def judge(self, fit):
+            assert fit.summary.count >= 100
+            return super().judge(fit)
+
+    table = pd.DataFrame(rng.normal(50, 8, (2000, 10))).add_prefix("x").mask(rng.random((2000, 10)) < 0.4, -999)
+    assert [len(finding.columns) for finding in found(RowsLeft, table)] == [10]
 
 
 def test_a_tree_can_split_off_a_code_in_a_feature_but_not_in_the_target():

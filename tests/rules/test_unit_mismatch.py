@@ -33,6 +33,7 @@ MIXED = {
     "humps that overlap": (times(sizes(0.4, strength=0), 100, 0.4), 100),
     "centimetres among inches": (times(sizes(0.03), 2.54, 0.3), 2.54),
     "years among months": (times(sizes(0.05), 1 / 12, 0.3), 1 / 12),
+    "pounds by a rule of thumb": (times(sizes(0.003), 2.2, 0.3), 2.20462),
     "another currency": (times(sizes(0.1), 150, 0.3), pytest.approx(150, rel=0.03)),
     "cents in one kind of row": (kinds(times(sizes(0.2), 100, 0.3), 0.3), 100),
     "cents, beside zeros": (put(times(sizes(0.26), 100, 0.5), 0, 0.2), 100),
@@ -46,6 +47,12 @@ NATURAL = {
     "humps at no known factor": times(sizes(0.13), 5.2, 0.4),
     "a shoulder": times(sizes(0.27), 10, 0.5),
     "sizes from zero up": related(x=lambda z: np.argsort(np.argsort(z)) + 1.0),
+    "a plateau beside the hump": put(sizes(0.1, 8000), 1000 * 10 ** np.linspace(0.15, 0.68, 800), 0.1),
+    "too few rows to show a hump": times(sizes(0.05), 2.54, 0.005),
+    "the low tail of a bell": put(sizes(0.1), 10.1, 0.0005),
+    "a cell just clear of a narrow column": put(sizes(0.12), 5000, 0.0005),
+    "cells that no one factor mends": put(sizes(0.05), [1e5, 1.1e5, 3e5, 4e5], 0.002),
+    "one small country": kinds(put(sizes(0.1, strength=0), np.linspace(7, 14, 20), 0.01), 0.01, by=3),
     "doses": tallied(even([1, 2, 3, 1000, 2000, 3000], 100)),
     "a tight pile": put(sizes(0.1), 1e5 + np.arange(20), 0.01),
     "three equal cells": put(sizes(0.1), 1e5, 0.0015),
@@ -69,6 +76,12 @@ def test_the_factor_that_is_named_is_the_true_one(spread, factor):
     [finding] = found(UnitMismatch, put(sizes(spread), 1010 * factor, 0.0005))
     assert (finding.rows, finding.data["factor"]) == ([1], factor)
     assert finding.message.endswith(f" by {max(factor, 1 / factor):,.0f}")
+
+
+@pytest.mark.parametrize(("spread", "factor"), [(0.1, 100), (0.3, 1e4)])
+def test_a_gross_slip_speaks_for_itself_in_a_table_too_small_to_show_its_tails(spread, factor):
+    [finding] = found(UnitMismatch, put(sizes(spread, 12), 1000 * factor, 0.08), target=None)
+    assert (finding.severity, finding.rows) == ("warning", [1])
 
 
 def test_a_factor_in_doubt_is_not_named_unless_the_fit_tells():

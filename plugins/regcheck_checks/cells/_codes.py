@@ -33,7 +33,7 @@ ROUND_GAP = 0.1  # of the code; 99 is no code among percentages that reach 92
 FULL_ROWS, FULL_SHARE = 10, 0.02  # at the top of a scale; a count's tail thins out before it ends
 OFF_A_SCALE = 4  # steps for a 7 or an 8, and lengths of the scale for any other number; 8 cylinders follow 6
 SURELY_FAR = 3  # ranges of the other values; a nearer pile may be the mean of what was top-coded
-RARE_ZEROS = 0.05  # of the others; more are for `filled-values` to judge
+RARE = 0.05  # of the others; more rows may be a kind of their own, and more zeros are for `filled-values` to judge
 NARROW, CLEAR_OF_ZERO = 4, 2  # standard deviations from zero, of the mean and of the least value
 Reason = tuple[str, bool]  # and whether it is sure
 
@@ -88,7 +88,7 @@ def codes(fit: Regression) -> Iterator[StandIn]:
 def _rare_zero(edge: Edge) -> Reason | None:
     others, spread = edge.others, edge.others.std()
     is_narrow = NARROW * spread <= others.mean() <= NARROW * others[0] and others[0] >= CLEAR_OF_ZERO * spread
-    is_rare = REPEATED <= edge.count <= RARE_ZEROS * len(others)
+    is_rare = REPEATED <= edge.count <= RARE * len(others)
     return (
         ("is zero in a few rows of a narrow positive column", True)
         if is_narrow and is_rare and edge.is_measured
@@ -113,7 +113,8 @@ def _spelt(edge: Edge) -> Reason | None:
     least = edge.width * (1 if abs(edge.code) > 100 else 2) * (edge.code > -99 or edge.others[0] < 0)
     if edge.count >= REPEATED:
         least = min(least, max(edge.others.std() / 2, ROUND_GAP * abs(edge.code)) * (1 if edge.is_spike else 2))
-    return ("is spelt as a code, and clear of the other values", True) if edge.gap >= least else None
+    is_sure = edge.gap >= edge.width or edge.code < 0 <= edge.others[0] or edge.count <= RARE * len(edge.others)
+    return ("is spelt as a code, and clear of the other values", is_sure) if edge.gap >= least else None
 
 
 def _off_the_scale(edge: Edge) -> Reason | None:
@@ -153,17 +154,24 @@ def _labelled(fit: Regression) -> Iterator[StandIn]:
 
 
 def _edges(fit: Regression) -> Iterator[tuple[int, int]]:
-    """The ends of columns that are worth a look: they hold a repeated value, a whole number or a far one."""
+    """The ends of columns at which some test could pass. It is one glance at all columns, because most have none."""
     bulk = fit.present
     is_unbroken = (bulk.high - bulk.low == bulk.distinct - 1) & (bulk.low >= 0)
     columns = np.flatnonzero(watched(fit) & ~is_unbroken)
+    low, median, high = bulk.low[columns], bulk.median[columns], bulk.high[columns]
     depth, last = np.arange(STRAYS + REPEATED), bulk.sampled[columns, None] - 1
-    median, scale = bulk.median[columns], bulk.scale[columns]
-    for side, extreme in (-1, bulk.low[columns]), (1, bulk.high[columns]):
-        outermost = bulk.ordered[columns[:, None], np.minimum(depth, last) if side < 0 else (last - depth).clip(0)]
-        repeats = (outermost[:, : 1 - REPEATED] == outermost[:, REPEATED - 1 :]).any(axis=1)
-        is_far = abs(extreme - median) > 2 * abs(outermost[:, -1] - median)
-        is_odd = (repeats | (extreme % 1 == 0) | is_far) & ((extreme != 0) | (median > CLEAR_OF_ZERO * scale))
+    for side, extreme, at in (-1, low, np.minimum(depth, last)), (1, high, (last - depth).clip(0)):
+        outermost = bulk.ordered[columns[:, None], at]
+        is_odd = (outermost[:, : 1 - REPEATED] == outermost[:, REPEATED - 1 :]).any(axis=1)
+        if side > 0:
+            is_odd &= np.diff(outermost).min(axis=1, initial=0) != -1  # the tail of a count, without a gap
+            is_odd |= np.isin(high, (7, 8, 9)) & np.isin(low, (0, 1))
+        else:
+            is_odd |= (low <= 0) & (low % 1 == 0)
+            is_odd &= (
+                (low < 0) | (2 * median >= low + high) | ((low == 0) & (median > NARROW / 2 * bulk.scale[columns]))
+            )
+        is_odd |= np.fromiter(map(is_spelt_as_code, extreme.tolist()), bool, len(columns))
         yield from ((column, side) for column in columns[is_odd].tolist())
 
 
@@ -172,7 +180,7 @@ def _at_edge(bulk: Bulk, column: int, side: int) -> StandIn | None:
     cells, extreme = bulk.values(column), float((bulk.high if side > 0 else bulk.low)[column])
     outermost = cells[::-side][: STRAYS + REPEATED].tolist()
     repeated = [value for value, later in zip(outermost, outermost[REPEATED - 1 :], strict=False) if value == later]
-    for outer in dict.fromkeys([extreme, *filter(is_spelt_as_code, repeated)]):
+    for outer in dict.fromkeys([extreme, *filter(is_spelt_as_code, repeated[:1])]):
         run = [outer]
         while len(run) < MOST_CODES and len(inner := _inside(cells, run[-1], side)):
             if not _go_together(outer, following := float(inner[::-side][0])):

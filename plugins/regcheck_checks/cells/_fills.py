@@ -7,7 +7,7 @@ import numpy as np
 
 from regcheck import Regression
 from regcheck_checks.cells._digits import BATCH_REACH, SINGLE, computed
-from regcheck_checks.cells._likeness import ALIKE, Likeness
+from regcheck_checks.cells._likeness import A_KIND, ALIKE, Likeness
 from regcheck_checks.cells._piles import MANY_ROWS, MANY_VALUES, Piles, others_than, watched
 from regcheck_checks.cells._stand_ins import StandIn
 
@@ -25,7 +25,6 @@ LONG, CONTINUOUS = 5, 100  # digits past which rows do not agree by chance; the 
 CONVENTIONS = (12, 24, 52)  # round in years of school, hours and weeks
 CLEAR_OF_ZERO, MOST_ZEROS = 1.5, 0.4  # standard deviations; the share past which "none" is likelier than "not known"
 # What the other columns say. `Likeness.keeping` is 0 for a fill, and 1 for a true value.
-SEASONAL = 1  # standard deviations; the rows of one place or firm differ by more in some column than a season's do
 HALFWAY = 0.5
 DECIDED, SURE = 4, 6  # standard errors
 
@@ -74,7 +73,7 @@ def _judged(fit: Regression, likeness: Likeness, piles: Piles, at: int, is_lone:
     difference = likeness.difference(column, likeness.cells(column) == value)
     is_long = abs(float(f"{value:.{LONG}g}") - value) > SINGLE * abs(value) and bulk.distinct[column] >= CONTINUOUS
     is_stark = is_lone and piles.excess[at] >= STARK * piles.counts[at]
-    if is_long and is_stark and distance < BATCH_REACH * spread and difference < SEASONAL:
+    if is_long and is_stark and distance < BATCH_REACH * spread and difference < A_KIND:
         return fill("is the only spike of a continuous column", is_sure=False)
     if difference > ALIKE:
         return None

@@ -9,7 +9,8 @@ from regcheck import Bulk, Floats, Mask
 MOST_ROWS = 4096  # of the sample; a pile of 2% still has 80 of them
 FARTHEST = 3  # standard deviations; a cell farther out counts as if it were here
 ALIKE = 0.15  # standard deviations; on real tables, a natural kind of row differs by more in some column
-MOST_PARTNERS = 8
+A_KIND = 1  # likewise; the rows of one place or firm differ by more in some column, and a season's by less
+MOST_PARTNERS = 8  # columns that predict another; more add cost, and little else
 PARTNER_MARGIN = 1.5  # standard errors, past the largest that chance gives among so many columns
 NEAREST = 0.25  # of the other rows: those whose value is most like the pile's
 

@@ -17,7 +17,7 @@ from regcheck_checks._words import listing, span
 from regcheck_checks.cells._piles import can_mend, first_rows, scored
 from regcheck_checks.rows._damage import GENERAL_RULES, group_finding, same_rows
 
-SPARE_ROWS, SPARE_SHARE = 10, 0.05  # that stay in the fit, for the other rules to judge
+SPARE_SHARE = 0.05  # of the rows stay in the fit for the other rules to judge, and two for each feature if they can
 MANY_COLUMNS = 4  # with one fault in so many, the cause is the export and not the column
 SAME_ROWS = 0.7  # rows for each cell at fault; with fewer, the columns fail together
 
@@ -52,7 +52,7 @@ class StandIns(Search):
         fit, left = self.fit, np.ones(len(self.fit.sample), bool)
         if self._found is None:
             self._found = sorted(self._find(), key=lambda found: (fit.design.labels[found.column], found.low))
-        enough = max(min(fit.design.features, len(left) // 4) + SPARE_ROWS, SPARE_SHARE * len(fit.stored.sample))
+        enough = max(min(2 * fit.design.width, len(left) // 2), SPARE_SHARE * len(fit.stored.sample))
         for found in self._found:
             fewer, probe = left & ~found.holds(fit.sample), f"{found.column} {found.low}"
             if (self._sign, probe) not in natural and (fewer.sum() >= enough or (left.all() and not fit.original)):

@@ -8,6 +8,7 @@ from regcheck import Check, Finding, Fit, Floats, Group, Integers, Mend, Search,
 from regcheck.pictures import Picture
 from regcheck.pictures import values as draw_values
 from regcheck_checks._words import listing, number, share
+from regcheck_checks.cells._likeness import A_KIND, Likeness
 from regcheck_checks.cells._piles import can_mend, plain_numbers
 from regcheck_checks.cells._two_units import OtherUnit, two_units
 from regcheck_checks.rows._choosers import Outside
@@ -25,7 +26,7 @@ SKEWED = 1.5  # the upper decile's distance from the median, over the lower one'
 CLEAR, CLEAR_SPREADS = 0.4, 1.5  # from the nearest other cell; the widest columns have the widest natural gaps
 NARROW = 0.15  # a spread up to which a factor of 10 can be told from a long tail
 TIGHT = 0.2  # of the others' spread; cells in another unit vary as the others do
-LARGEST_POWER = 308
+HUNDREDFOLD, LARGEST_POWER = 2, 308  # places and firms may differ by the first; floats end at the second
 ORDINARY, MARGIN = 0.9, 0.25  # of the cells, that a factor brings into the others' range or within so much of it
 SURE = 0.95  # the chance that the likeliest factor is the true one, if it is to be named
 STARK = 8  # the ratio across a gap that speaks for itself
@@ -47,7 +48,8 @@ class UnitMismatch(Check):
     of ten or a common unit apart (inches, pounds, months, minutes). Unless they are far apart and the factor is 100 or
     more, the rows of both must be alike in their other columns. A hump needs about 40 rows.
 
-    Cells that are nearly all the same are never in another unit.
+    Cells that are nearly all the same are never in another unit. Nor, up to a factor of 100, are the cells of a
+    kind of row that differs in other columns too, such as the years of one small country.
 
     **Why it matters.** One cell in grams among kilograms flattens the column's coefficient toward zero.
 
@@ -158,10 +160,19 @@ def _powers(group: Group) -> list[int]:
     each = [_evidence(group, column) for column in columns]
     if not (powers := sorted(set.intersection(*map(set, each)))):
         return []
+    if max(map(abs, powers)) <= HUNDREDFOLD and group.count > FEW and _is_a_kind(group, columns[0]):
+        return []
     scores = np.array([sum(own[power] for own in each) + _fit_of(group, columns, power) for power in powers])
     chances = np.exp(scores - scores.max()) / np.exp(scores - scores.max()).sum()
     order = np.argsort(-chances, kind="stable")
     return [powers[at] for at in order[: np.searchsorted(np.cumsum(chances[order]), SURE) + 1]]
+
+
+def _is_a_kind(group: Group, column: int) -> bool:
+    """The years of one small country differ from the rest in other columns too."""
+    likeness = Likeness(group.rest.stored.present)
+    chosen = group.suspects(group.rest.stored.present.sample)[: len(likeness.cells(column))]
+    return bool(chosen.any()) and likeness.difference(column, chosen) > A_KIND
 
 
 def _evidence(group: Group, column: int) -> dict[int, float]:
