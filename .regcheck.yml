@@ -1,5 +1,7 @@
-# The example tables. `regcheck lint` finds faults in the first, and none in the second.
+# The example tables. `regcheck lint` finds faults in the first two, and none in the last.
 datasets:
+  - path: examples/parcels.csv
+    target: cost
   - path: examples/houses.csv
     target: price
   - path: examples/deliveries.parquet

@@ -48,6 +48,24 @@ def deliveries(rng, size=3000):
     return table.assign(minutes=(minutes + rng.normal(0, 4, size)).round(1))
 
 
+def parcels(rng, size=1400):
+    """Half a year of parcels. On 2 July the scales were set to pounds."""
+    weight, distance = rng.lognormal(1.6, 0.45, size), rng.uniform(10, 600, size)
+    table = pd.DataFrame(
+        {
+            "shipped": pd.Timestamp("2026-02-01") + pd.to_timedelta(np.arange(size) // 8, "D"),
+            "weight": weight.round(2),
+            "volume": (3 * weight + rng.lognormal(2.2, 0.5, size)).round(1),
+            "distance": distance.round().astype(int),
+            "service": rng.choice(["economy", "express", "standard"], size, p=[0.3, 0.2, 0.5]),
+        }
+    )
+    surcharge = table.service.map({"economy": 0, "standard": 1, "express": 3})
+    table["cost"] = (4 + 1.3 * weight + 0.006 * distance + surcharge + rng.normal(0, 1.2, size)).round(2)
+    return table.assign(weight=table.weight.mask(table.shipped >= "2026-07-02", (weight * 2.20462).round(2)))
+
+
 if __name__ == "__main__":
     houses(np.random.default_rng(1)).to_csv(HERE / "houses.csv", index=False)
+    parcels(np.random.default_rng(3)).to_csv(HERE / "parcels.csv", index=False)
     deliveries(np.random.default_rng(2)).to_parquet(HERE / "deliveries.parquet")

@@ -18,6 +18,7 @@ from regcheck.profile.ties import REACH, Ties, correlations
 STRETCHES = 8  # that a history has at least, where it is long enough
 SHORTEST_STRETCH, NEIGHBOURS = 25, 400  # rows
 EDGE_ROWS = 40  # on each side of an edge, that show whether a change came at a stroke
+LAGS = 4  # rows back, in which a smooth column repeats itself
 ENOUGH_CELLS, ENOUGH_ROWS = 2**16, 250  # in a history, and in each of its stretches; more only cost time
 
 
@@ -84,11 +85,11 @@ class Comparison:
     def _scores(self) -> Floats:
         return self.ties.scores(self.rows, self.after.bands)
 
-    @cached_property
-    def smoothness(self) -> dict[int, float]:
-        """By the same columns, the correlation of each row's value with that of the row before."""
-        scores = self._scores[: len(self.ties.places)]
-        return dict(zip(self.ties.places, 1 - np.diff(scores).var(axis=1) / (2 * scores.var(axis=1)), strict=True))
+    def smoothness(self, column: int) -> float:
+        """How much a row's value is like that of one just before it. Several stations may take turns."""
+        scores = self._scores[self.ties.places[column]]
+        scores = (scores - scores.mean()) / scores.std()
+        return max(float(scores[lag:] @ scores[:-lag]) / len(scores) for lag in range(1, min(len(scores), LAGS + 1)))
 
     def _centres(self, portrait: Portrait) -> Floats:
         columns, marks, size = self.ties.columns, self.ties.marks, len(self.ties.places)

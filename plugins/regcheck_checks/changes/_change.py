@@ -8,6 +8,7 @@ from regcheck_checks.changes._conversions import Conversion
 BY_CHANCE = 2.5  # times √(1/n + 1/m): a distance that sampling alone seldom passes
 GROSS = 3  # a force that no season reaches
 OVERWHELMING = 9  # and one that no other population does
+INNER = slice(2, 7)  # bands, which a code or a second unit in some of the cells leaves as they were
 FEWEST_BANDS = 4  # different ones; a column of fewer values is a flag or a grade, and changes like a category
 
 

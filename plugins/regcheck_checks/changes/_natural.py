@@ -34,12 +34,17 @@ def is_natural_run(seen: Comparison, change: Change) -> bool:
     if stop - start < SHORTEST or (len(series) < SMALL_TABLE and change.force < GROSS):
         return True
     if change.cause == "recoded":
-        return len(series) < SMALL_TABLE or not _is_renaming(seen, column - series.numeric, cells[start:stop])
+        is_early = change.now < NEARLY_ALL and stop < len(series)  # some levels of its first years are gone
+        return (
+            len(series) < SMALL_TABLE or is_early or not _is_renaming(seen, column - series.numeric, cells[start:stop])
+        )
     if change.conversion:
         is_slight = 1 / SMALL_FACTOR < abs(change.conversion.scale) < SMALL_FACTOR and change.conversion.scale != -1
         return (is_slight and change.force < GROSS) or _is_no_single_jump(
             cells, start, stop, change.conversion, change.force
         )
+    if change.is_copy:  # in one school, each group is a whole class
+        return stop - start < LONG and stop < len(series)
     return change.cause == "unknown" or (change.cause == "misaligned" and not _is_untied(seen, change))
 
 

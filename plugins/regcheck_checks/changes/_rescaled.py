@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from regcheck import Comparison, Floats, Portrait, distance
-from regcheck_checks.changes._change import FEWEST_BANDS, GROSS, Change, by_chance, noise
+from regcheck_checks.changes._change import FEWEST_BANDS, GROSS, INNER, Change, by_chance, noise
 from regcheck_checks.changes._conversions import NEGATION, Conversion, known_factor, temperatures
 from regcheck_checks.changes._untied import TIED
 
@@ -14,7 +14,6 @@ SMALLEST_SHIFT = 1.5  # a distance; the world adds less than this to a column al
 SMALLEST_FACTOR, ODD_FACTOR = 1.45, 3  # a factor short of the second needs more force, unless it is a known one
 MENDED, SAME_SHAPE = 0.45, 0.3  # what a repair may leave of a distance: as a share, and in any case
 WIDEST_TOLERANCE = 0.08  # of a factor that is given a name
-INNER = slice(2, 7)  # bands, which a code or a second unit in some of the cells leaves as they were
 MOST_BY_SLIP = 2.9  # a force; relations wander too, so a residual alone never makes a change gross
 UNKNOWN = 1.5  # times as well as a known conversion, that an odd one must fit
 

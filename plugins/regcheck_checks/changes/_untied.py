@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from regcheck import Comparison, distance
-from regcheck_checks.changes._change import Change, noise
+from regcheck_checks.changes._change import INNER, Change, noise
 from regcheck_checks.changes._conversions import NEGATION
 
 TIED = 0.4  # a correlation with the other columns; a weaker tie can go unnoticed in a season
 STANDARD_ERRORS = 5  # of its fall
 NOTHING = 2.5  # standard errors, within which a correlation is none
 BELOW_THE_WEAKEST = 0.1  # that the history has
-SMOOTH = 0.7  # the correlation of neighbouring rows
+SMOOTH = 0.5  # the correlation of neighbouring rows
 MOST_OF_THE_LOSS = 0.75  # of the worst column's; two that are tied only to each other are blamed together
 
 
@@ -20,16 +20,21 @@ def misaligned(seen: Comparison) -> Iterator[Change]:
     """A shift by a few rows leaves some of a strong tie, so the stronger it was, the more may be left."""
     history, forces = seen.history, {}
     for column, strength in seen.strengths.items():
+        if strength >= history.weakest[column] - BELOW_THE_WEAKEST:
+            continue
         usual, error = history.strength[column], _error(seen, column)
-        most = min(max(usual**3 / 2, NOTHING * error), history.weakest[column] - BELOW_THE_WEAKEST)
-        if seen.smoothness[column] >= SMOOTH:  # neither shuffled nor a few rows off, so it has to lose more
-            usual, most = history.weakest[column], min(most, BELOW_THE_WEAKEST)
+        most = max(usual**3 / 2, NOTHING * error)
+        if seen.smoothness(column) >= SMOOTH:  # neither shuffled nor a few rows off, so it has to lose more
+            usual, most = history.weakest[column], BELOW_THE_WEAKEST
         if usual >= TIED and -TIED <= strength <= most:
             forces[column] = (np.arctanh(min(usual, 0.999)) - np.arctanh(max(strength, 0))) / error / STANDARD_ERRORS
     if columns := _culprits(seen, list(forces)):
-        first, looks_the_same = columns[0], (seen.distances <= np.maximum(1, 2 * noise(seen)))[columns].all()
-        cause = "misaligned" if looks_the_same else "unknown"
-        yield Change(cause, tuple(columns), forces[first], seen.strengths[first], history.strength[first])
+        first, limit = columns[0], np.maximum(1, 2 * noise(seen))
+        looks_the_same = (seen.distances <= limit)[columns].all()
+        # Else only some of the cells are wild, which the rules about cells tell better.
+        if looks_the_same or distance(seen.before.bands[first, INNER], seen.after.bands[first, INNER]) > limit[first]:
+            cause = "misaligned" if looks_the_same else "unknown"
+            yield Change(cause, tuple(columns), forces[first], seen.strengths[first], history.strength[first])
 
 
 def flipped(seen: Comparison) -> Iterator[Change]:
@@ -46,7 +51,7 @@ def flipped(seen: Comparison) -> Iterator[Change]:
 
 def _error(seen: Comparison, column: int) -> float:
     """Of a correlation. A smooth series holds few independent rows; a shuffled one is not smooth."""
-    smooth = np.clip(seen.smoothness[column], 0, 0.999)
+    smooth = np.clip(seen.smoothness(column), 0, 0.999)
     return float(np.sqrt((1 + smooth) / (1 - smooth) / seen.after.rows))
 
 
