@@ -195,3 +195,11 @@ def test_a_healthy_week_passes_against_its_history(parcels):
     table["heat"] = table.tilt + 15 * np.sin(table.index / 3000) + np.repeat(np.tile([0, 2, -1, 1], 10), 150)
     report = regcheck.lint(table[3500:3700], target="cost", against=table[:2600])
     assert [(found.rule, found.severity) for found in report.findings] == [("drift", "note"), ("extrapolation", "note")]
+
+
+@pytest.mark.parametrize(("column", "cell", "cause"), [("volume", np.nan, "missing"), ("depot", "n/k", "recoded")])
+def test_new_rows_that_are_scattered_among_the_old(parcels, refresh, column, cell, cause):
+    table = parcels().drop(columns="day")
+    table.loc[1350:, column] = cell
+    [found] = refresh(table[:1350], table.sample(frac=1, random_state=0))
+    assert (found.rule, found.cause, found.columns) == ("changed-column", cause, [column])

@@ -26,6 +26,7 @@ RARER = 20  # times; a level this much rarer on one side is there only by a stra
 PLAIN = 10  # the force of a change that needs no statistics, were it in all of the cells
 MOSTLY = 0.5  # of the cells hold one value, in a flag; two flags that trade places are a change of group
 MANY_VALUES = 15  # two counts or codes of fewer agree for long stretches by their nature
+LONG = 100  # rows; a run so long is no one customer's or school's
 MOST_SWAPPED = 8  # the oddest columns, among which a pair is looked for
 CORRELATION_NOISE = 0.08  # by which the ties of a healthy table wander, however many its rows
 SWAPPED_BACK, FARTHEST_SWAPPED_BACK = 0.45, 1.5  # what a swap may leave of a distance: as a share, and at most
@@ -75,7 +76,11 @@ def _is_alone(seen: Comparison, change: Change, found: list[Change], searched: b
         leads = seen.distances[change.columns[0]] >= LEADS * furthest
         return change.force >= OVERWHELMING or (leads and (not has_twin or (change.force >= GROSS and not searched)))
     # One customer's block booking fixes several columns for a while.
-    return not (searched and change.cause == "frozen" and (furthest >= GROSS or others[~measures].any()))
+    return not (
+        searched
+        and change.cause == "frozen"
+        and ((furthest >= GROSS and seen.after.rows < LONG) or others[~measures].any())
+    )
 
 
 def _missing(seen: Comparison) -> Iterator[Change]:

@@ -5,10 +5,10 @@ import numpy as np
 from regcheck import Comparison, Floats
 from regcheck_checks.changes._change import GROSS, OVERWHELMING, Change, by_chance
 from regcheck_checks.changes._conversions import Conversion
-from regcheck_checks.changes._diagnosis import NEARLY_ALL, PLAIN, RARER
+from regcheck_checks.changes._diagnosis import LONG, NEARLY_ALL, PLAIN, RARER
 
 SHORTEST = 45  # rows, of a run that is neither empty nor stuck
-LONG, SMALL_TABLE = 100, 300  # rows: of a run that may be empty only in part; of a table with too short a history
+SMALL_TABLE = 300  # rows; with fewer, the history is too short to trust for any but a gross change
 INTERLEAVED = 0.1  # of the rows have another level than the row before; with fewer, the table is sorted by it
 RECURRENCES, LIKE_SHARES = 5, 0.15  # how often each new level comes back; by how much the levels' shares may differ
 JUMP = 20  # times a smooth column's usual move
@@ -30,7 +30,11 @@ def is_natural_run(seen: Comparison, change: Change) -> bool:
     if change.cause == "frozen":
         if column >= series.numeric:
             return stop < len(series) or _is_sorted_by(outside)
-        return change.now < NEARLY_ALL or change.force < PLAIN / 2 or _runs_into_its_floor(seen, column)
+        return (
+            change.now < NEARLY_ALL
+            or change.force < PLAIN / 2
+            or (cells[(start + stop) // 2] == np.nanmin(cells) and _runs_into_its_floor(seen, column))
+        )
     if stop - start < SHORTEST or (len(series) < SMALL_TABLE and change.force < GROSS):
         return True
     if change.cause == "recoded":
@@ -77,7 +81,7 @@ def _is_sorted_by(marks: Floats) -> bool:
 def _runs_into_its_floor(seen: Comparison, column: int) -> bool:
     """As in a table that is sorted by earnings, and ends with those who have none."""
     whole, before, after = (own.bands[column] for own in (seen.whole, seen.before, seen.after))
-    return bool(np.median(after) <= whole[0] and np.median(before) <= whole[2])
+    return bool(np.median(before) <= whole[2] and before[0] - np.median(after) <= whole.std())
 
 
 def _is_renaming(seen: Comparison, category: int, marks: Floats) -> bool:

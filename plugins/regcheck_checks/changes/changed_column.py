@@ -1,12 +1,16 @@
 from collections.abc import Iterator
 
-from regcheck import Finding, Fit, Where
+import numpy as np
+
+from regcheck import Finding, Fit, Portrait, Where
 from regcheck_checks._words import share
 from regcheck_checks.changes._batches import Batch
-from regcheck_checks.changes._diagnosis import LOST, diagnose
+from regcheck_checks.changes._diagnosis import LOST, RARER, diagnose
 from regcheck_checks.changes._placing import batch_finding
 from regcheck_checks.changes._telling import REMEDIES, figures, identity, is_symptom, mends, picture, statement
 from regcheck_checks.changes._versions import VersionCheck
+
+MOST_OF_THE_ADDED, FEWEST_ROWS = 0.8, 30  # that scattered rows must hold a fault in; in the sample
 
 
 class ChangedColumn(VersionCheck):
@@ -28,7 +32,7 @@ class ChangedColumn(VersionCheck):
 
     def judge(self, fit: Fit) -> Iterator[Finding]:
         blamed: set[str] = set()
-        for finding in (*self._emptied(fit), *self._changed(fit)):
+        for finding in (*self._emptied(fit), *self._changed(fit), *self._scattered(fit)):
             if blamed.isdisjoint(finding.columns):
                 blamed.update(finding.columns)
                 yield finding
@@ -68,4 +72,27 @@ class ChangedColumn(VersionCheck):
                     data = {"now": now, "usual": usual}
                     yield self.finding(
                         "warning", message, REMEDIES["missing"], columns=[name], cause="missing", data=data
+                    )
+
+    def _scattered(self, fit: Fit) -> Iterator[Finding]:
+        """New rows may lie anywhere among the old. Counts still subtract, so whole columns of them cannot hide."""
+        old, seen = fit.accepted_profile, fit.comparisons[0][1]
+        if not (old and old.likeness and len(fit.comparisons) > 1 + bool(fit.split) and fit.comparisons[1][1].run):
+            return
+        series, added = fit.comparisons[1][1].run[0], fit.raw_rows - old.rows
+        is_shuffled = (
+            fit.comparisons[1][1].distances[series.numeric :].max(initial=0) < LOST
+        )  # or a new year is a new level
+        before, now = seen.whole, Portrait.of(series)
+        unknown = (now.shares * (now.shares > RARER * before.shares)).sum(axis=1), 1 - before.shares.sum(axis=1)
+        tests = ("missing", "is missing", now.missing, before.missing), ("recoded", "has new levels", *unknown)
+        for cause, state, shares, usual in tests:
+            counts = shares * fit.raw_rows - usual * old.rows
+            least = max(MOST_OF_THE_ADDED * added, FEWEST_ROWS * fit.raw_rows / len(series))
+            for at in np.flatnonzero((counts >= least) & (usual * old.rows < counts)).tolist():
+                name = series.names[at - len(shares)]
+                if cause == "missing" or is_shuffled:
+                    message = f"{name} {state} in about as many rows as the {added:,} that have been added"
+                    yield self.finding(
+                        "warning", message, REMEDIES[cause], columns=[name], cause=cause, data={"rows": counts[at]}
                     )
