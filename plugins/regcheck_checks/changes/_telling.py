@@ -16,6 +16,7 @@ from regcheck_checks.changes._conversions import Conversion
 from regcheck_checks.changes._diagnosis import NEARLY_ALL
 
 MOST_POINTS = 1200
+SEVERAL = 5  # rows; fewer that lie off the fit within a run may be a fault of their own
 REMEDIES = {
     "rescaled": "Convert the cells, and look for a change of unit at the source.",
     "frozen": "Look for a stuck source, or a default that fills in for a failed join.",
@@ -26,7 +27,8 @@ REMEDIES = {
     "unknown": "Check how the column is made.",
 }
 # Rules that see a batch as its rows or its values, by the causes for which they do
-ROWS = ("high-leverage", "influential-rows", "target-outlier", "unit-mismatch", "extrapolation")
+OFF_THE_FIT = ("influential-rows", "target-outlier")
+ROWS = (*OFF_THE_FIT, "high-leverage", "unit-mismatch", "extrapolation")
 SHAPE = ("heavy-tails", "heteroskedasticity", "nonlinearity", "autocorrelation", "spurious-trend")
 BY_CAUSE = {
     "frozen": ("constant-column", "sentinel-value", "filled-values", "capped-values"),
@@ -90,7 +92,8 @@ def is_symptom(mine: Finding, other: Finding) -> bool:
     if other.rule in SHAPE:
         return mine.cause != "missing"
     if other.rule in ROWS:
-        return not set(other.columns).isdisjoint(mine.columns)
+        is_within = other.row_count >= SEVERAL and last - first < 2 * mine.row_count and other.rule in OFF_THE_FIT
+        return is_within or not set(other.columns).isdisjoint(mine.columns)
     is_partial = mine.cause == "frozen" and mine.data["now"] < NEARLY_ALL  # a fill, which its own rule tells better
     return (
         other.rule in BY_CAUSE.get(mine.cause or "", ()) and set(other.columns) <= set(mine.columns) and not is_partial
