@@ -5,9 +5,7 @@ import os
 import sys
 
 from regcheck.cli import process
-from regcheck.cli.process import FAILED, INTERRUPTED, PIPE_CLOSED
-
-__all__ = ["FAILED", "INTERRUPTED", "PIPE_CLOSED", "main"]
+from regcheck.cli.process import FAILED, INTERRUPTED
 
 
 def main() -> None:

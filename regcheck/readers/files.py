@@ -62,10 +62,8 @@ class File:
         self._check_content()
 
     @classmethod
-    def at(cls, path: "Path | File") -> "File":
+    def at(cls, path: Path) -> "File":
         """A pipe can be read only once, so it is copied."""
-        if isinstance(path, File):
-            return path
         with reading("a file"):
             if path == STANDARD_INPUT:
                 if sys.stdin is None or sys.stdin.isatty():

@@ -191,6 +191,11 @@ def test_no_report_holds_a_credential(bucket, faulty, cli, format):
     assert not any(part in run.output for part in ("KEYID", "wJalr", "K7MDENG"))
 
 
+def test_python_holds_no_credential_either(bucket, faulty):
+    url = bucket.put("table.parquet", faulty.to_parquet())
+    assert regcheck.lint(url.replace("://", f"://KEYID:{SECRET}@"), select=["exact-dependency"]).path == url
+
+
 def test_no_traceback_holds_a_credential(bucket):
     with pytest.raises(regcheck.RegcheckError) as caught:
         regcheck.lint(f"{bucket.url}/table.csv?token={SECRET} and spaces")
