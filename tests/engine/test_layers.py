@@ -5,11 +5,13 @@ import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import regcheck
 import regcheck_checks
 from regcheck import pictures
+from regcheck.core.options import Options
 
 HOST, RULES = Path(regcheck.__file__).parent, Path(regcheck_checks.__file__).parent
 MANUAL = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text(encoding="utf-8")
@@ -73,3 +75,26 @@ def test_the_host_names_no_rule():
     names = {rule.name for rule in regcheck_checks.regcheck_checks()}
     for module in HOST_MODULES:
         assert not names & {node.value for node in ast.walk(MODULES[module]) if isinstance(node, ast.Constant)}, module
+
+
+def members(modules):
+    """The names of the methods and fields of these modules' classes."""
+    for owner in (node for module in modules for node in ast.walk(MODULES[module]) if isinstance(node, ast.ClassDef)):
+        yield from (node.name for node in owner.body if isinstance(node, ast.FunctionDef))
+        yield from (node.target.id for node in owner.body if isinstance(node, ast.AnnAssign))
+        yield from (
+            node.attr
+            for node in ast.walk(owner)
+            if isinstance(getattr(node, "ctx", None), ast.Store) and hasattr(node, "attr")
+        )
+
+
+def test_whatever_the_rules_use_of_the_host_is_in_the_manual():
+    engine = [module for module in HOST_MODULES if module.split(".")[1] in LAYERS[LAYERS.index("plugin") :]]
+    engine = [module for module in engine if not module.startswith(("regcheck.readers", "regcheck.executors"))]
+    used = {
+        node.attr for module in RULE_MODULES for node in ast.walk(MODULES[module]) if isinstance(node, ast.Attribute)
+    }
+    own = {*members(RULE_MODULES), *dir(np), *dir(np.ndarray), *dir(np.linalg), *dir(Options), *dir(str), *dir(list)}
+    names = {name for module in RULE_MODULES for source, name in imported(module) if source in PUBLIC}
+    assert (names | used.intersection(members(engine)) - own) - DOCUMENTED == set()
