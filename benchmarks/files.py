@@ -38,6 +38,19 @@ def levels(rng, rows, columns):
     return table.assign(y=table.y + np.sin(store), store=np.char.add("s", store.astype(str)))
 
 
+def panel(rng, rows, columns):
+    """With effects of 20,000 workers and 500 firms."""
+    table, worker, firm = clean(rng, rows, columns), rng.integers(0, 20_000, rows), rng.integers(0, 500, rows)
+    return table.assign(y=table.y + np.sin(worker) + np.cos(firm), worker=worker, firm=firm)
+
+
+def binary(rng, rows, columns):
+    """With a target of two values that follows a logit."""
+    table = clean(rng, rows, columns)
+    odds = (table.drop(columns="y") @ np.linspace(-1, 1, columns) / np.sqrt(columns)).to_numpy()
+    return table.assign(y=(odds + rng.logistic(size=rows) > 0).astype(int))
+
+
 STREAMED = {"csv": csv.CSVWriter, "parquet": parquet.ParquetWriter, "feather": pa.ipc.new_file}
 WHOLE = {
     "csv.gz": lambda table, path: table.to_csv(path, index=False, compression="gzip"),
@@ -67,5 +80,5 @@ def file(kind, rows, columns, suffix, row_group=PIECE, seed=0):
 
 if __name__ == "__main__":
     kind, rows, columns, suffix, *more = sys.argv[1:]
-    kinds = {kind.__name__: kind for kind in (clean, dirty, levels)}
+    kinds = {kind.__name__: kind for kind in (clean, dirty, levels, panel, binary)}
     print(file(kinds[kind], int(rows), int(columns), suffix, *map(int, more)))

@@ -16,12 +16,11 @@ TALL = ("clean", 1_000_000, 50, "parquet")
 SMALL = ("clean", 1000, 10, "parquet")
 TABLES = {
     "1,000 × 10 CSV": ("clean", 1000, 10, "csv"),
-    "1,000 × 10 Parquet": SMALL,
-    "100,000 × 50 CSV": ("clean", 100_000, 50, "csv"),
-    "1,000,000 × 50 Parquet": TALL,
-    "the same in 16 row groups": (*TALL, 65_536),
+    "150,000 × 35 CSV": ("clean", 150_000, 35, "csv"),
+    "1,200,000 × 42 Parquet": ("clean", 1_200_000, 42, "parquet"),
+    "4,000,000 × 8 Parquet": ("clean", 4_000_000, 8, "parquet"),
+    "25,000 × 850 Parquet": ("clean", 25_000, 850, "parquet"),
     "1,000,000 × 50 Parquet, dirty": ("dirty", 1_000_000, 50, "parquet"),
-    "20,000 × 1,000 Parquet": ("clean", 20_000, 1000, "parquet"),
 }
 FRAME = """
 import sys, time, pandas, regcheck
@@ -42,6 +41,11 @@ def lint(*arguments, command="lint"):
     return [REGCHECK, command, *arguments, "--target", "y", "--no-config"]
 
 
+def accepted(path, baseline):
+    run([*(command := lint(path, "--baseline", baseline)), "--update-baseline"])
+    return command
+
+
 def peer(name, path):
     return [sys.executable, HERE / "peers" / name, path, "y"]
 
@@ -49,7 +53,7 @@ def peer(name, path):
 def run(command):
     """Seconds and peak megabytes."""
     start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in ((0, 1) if command[0] == REGCHECK else (0,)):
@@ -78,15 +82,30 @@ def shown(result, base=None):
 
 
 def peers(repeats):
-    header("Table", "regcheck", "Decoding alone", "pandas + SciPy QR", "statsmodels", "R")
+    header("Table", "regcheck", "polars + Cholesky", "pandas + SciPy QR", "statsmodels")
     for name, recipe in TABLES.items():
-        path = file(*recipe)
-        commands = [lint(path), *(peer(script, path) for script in ("decode.py", "qr.py", "ols.py"))]
-        commands += [["Rscript", HERE / "peers/lm.R", path, "y"]] * (
-            recipe[3] == "csv" and bool(shutil.which("Rscript"))
-        )
-        ours, decoding, *others = best(commands, repeats)
-        row(name, shown(ours), f"{decoding[0]:.2f} s", *[*(shown(other, ours) for other in others), ""][:3])
+        path, is_clean = file(*recipe), recipe[0] == "clean"  # the first peer fails on a dependency
+        scripts = ["cross_products.py"] * is_clean + ["qr.py", "ols.py"]
+        ours, *others = best([lint(path), *(peer(script, path) for script in scripts)], repeats)
+        row(name, shown(ours), *["fails"] * (not is_clean), *(shown(other, ours) for other in others))
+
+
+def models(repeats):
+    """pyfixest and glum must be installed."""
+    header("Model", "regcheck", "The fit alone")
+    panel, binary = file("panel", 1_000_000, 10, "parquet"), file("binary", 1_000_000, 30, "parquet")
+    formula = f"y ~ {' + '.join(f'x{at}' for at in range(10))} | worker + firm"
+    races = {
+        "1,000,000 × 10, effects of 20,000 and 500 levels": (
+            [REGCHECK, "lint", panel, "--formula", formula, "--no-config"],
+            peer("effects.py", panel),
+            "pyfixest",
+        ),
+        "1,000,000 × 30, logistic": (lint(binary, "--family", "binomial"), peer("logistic.py", binary), "glum"),
+    }
+    for name, (*commands, rival) in races.items():
+        ours, theirs = best(commands, repeats)
+        row(name, shown(ours), f"{rival}: {shown(theirs, ours)}")
 
 
 def features(repeats):
@@ -101,6 +120,15 @@ def features(repeats):
             "`stats --huber`": lambda recipe: lint(file(*recipe), "--huber", command="stats"),
             "`lint --against`, as many rows again": lambda recipe: lint(
                 file(*recipe), "--against", file(*recipe, 10**6, 1)
+            ),
+            "`lint --baseline`": lambda recipe: accepted(file(*recipe), f"{scratch}/{recipe[1]}.json"),
+            "`lint --formula`, with a log and a product": lambda recipe: [
+                *(REGCHECK, "lint", file(*recipe), "--no-config", "--formula"),
+                "y ~ log(x0) + x1 * x2 + " + " + ".join(f"x{at}" for at in range(3, recipe[2])),
+            ],
+            "`lint` on the dirty table": lambda recipe: lint(file("dirty", *recipe[1:])),
+            "`fix` on the dirty table": lambda recipe: lint(
+                file("dirty", *recipe[1:]), "--output", f"{scratch}/mended.parquet", command="fix"
             ),
             "`lint --format html`": lambda recipe: lint(file(*recipe), "--format", "html"),
             "`lint` on CSV": lambda recipe: lint(file(*recipe[:3], "csv")),
@@ -145,7 +173,7 @@ def scaling(repeats):
 
 
 def main():
-    parts = {part.__name__: part for part in (peers, features, scaling)}
+    parts = {part.__name__: part for part in (peers, models, features, scaling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default, which writes 25 GB of data")
     parser.add_argument("--repeats", type=int, default=5)

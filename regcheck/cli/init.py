@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from regcheck.cli import console, outputs
+from regcheck.cli import console
 from regcheck.cli.folders import tables_below
 from regcheck.cli.guess import Guess, guess_roles
 from regcheck.cli.jobs import STDIN
@@ -19,6 +19,7 @@ from regcheck.config.validate import options_from
 from regcheck.core.errors import RegcheckError, suggest
 from regcheck.core.plaintext import counted, printable
 from regcheck.core.urls import is_url, shown
+from regcheck.core.writing import write
 
 HEAD = """\
 # "regcheck lint" checks these datasets. Paths are relative to this file, and may be globs.
@@ -57,7 +58,7 @@ def run_init(paths: Sequence[str], given: Mapping[str, Any], *, force: bool) -> 
 
     lines = [line for source, found in roles.items() for line in _dataset(source, found, given)]
     lines += [printable(f"  # - path: {_scalar(_pattern(source))}  # {reason}") for source, reason in unread.items()]
-    outputs.write(config, HEAD + "".join(f"{line}\n" for line in lines))
+    write(config, HEAD + "".join(f"{line}\n" for line in lines))
     then = "Run" if target else "Set each target there, then run"
     console.show(f"Wrote {config} with {counted(len(roles), 'dataset')}. {then}: regcheck lint\n")
 

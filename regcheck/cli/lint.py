@@ -11,6 +11,7 @@ from regcheck.config.selection import configured_rules
 from regcheck.config.validate import validated
 from regcheck.core.errors import RegcheckError, suggest
 from regcheck.core.plaintext import counted, listed
+from regcheck.core.writing import write
 from regcheck.reporters import Failure, Outcome, Reporter, installed_reporters, text
 from regcheck.reporters.report import TableReport
 
@@ -86,7 +87,7 @@ def _update(baseline: Baseline, linted: Sequence[tuple[TableReport, set[str]]], 
 def _report(outcome: Outcome, reporter: Reporter, output: str | None) -> None:
     try:
         if output is not None:  # first, so that a closed pipe does not cost the file
-            outputs.write(output, reporter.render(outcome))
+            write(output, reporter.render(outcome))
     finally:
         for_people = output is not None or reporter.name == "text"
         console.show(text.render(outcome, colour=console.wants_colour()) if for_people else reporter.render(outcome))

@@ -9,7 +9,6 @@ from regcheck.config.project import CONFIG_NAMES
 from regcheck.core.errors import RegcheckError
 from regcheck.core.urls import is_url, shown
 from regcheck.core.writing import is_stream
-from regcheck.core.writing import write as write
 from regcheck.readers.formats import data_format
 
 STDOUT = "-"

@@ -77,6 +77,10 @@ def test_the_host_names_no_rule():
         assert not names & {node.value for node in ast.walk(MODULES[module]) if isinstance(node, ast.Constant)}, module
 
 
+def attributes(tree):
+    return (node for node in ast.walk(tree) if isinstance(node, ast.Attribute))
+
+
 def members(modules):
     """The names of the methods and fields of these modules' classes."""
     for owner in (node for module in modules for node in ast.walk(MODULES[module]) if isinstance(node, ast.ClassDef)):
@@ -92,9 +96,16 @@ def members(modules):
 def test_whatever_the_rules_use_of_the_host_is_in_the_manual():
     engine = [module for module in HOST_MODULES if module.split(".")[1] in LAYERS[LAYERS.index("plugin") :]]
     engine = [module for module in engine if not module.startswith(("regcheck.readers", "regcheck.executors"))]
-    used = {
-        node.attr for module in RULE_MODULES for node in ast.walk(MODULES[module]) if isinstance(node, ast.Attribute)
+    used = {node.attr for module in RULE_MODULES for node in attributes(MODULES[module])}
+    own = {
+        *members(RULE_MODULES),
+        *dir(np),
+        *dir(np.ndarray),
+        *dir(np.linalg),
+        *dir(np.add),
+        *dir(Options),
+        *dir(str),
+        *dir(list),
     }
-    own = {*members(RULE_MODULES), *dir(np), *dir(np.ndarray), *dir(np.linalg), *dir(Options), *dir(str), *dir(list)}
     names = {name for module in RULE_MODULES for source, name in imported(module) if source in PUBLIC}
     assert (names | used.intersection(members(engine)) - own) - DOCUMENTED == set()
