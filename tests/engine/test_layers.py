@@ -86,11 +86,7 @@ def members(modules):
     for owner in (node for module in modules for node in ast.walk(MODULES[module]) if isinstance(node, ast.ClassDef)):
         yield from (node.name for node in owner.body if isinstance(node, ast.FunctionDef))
         yield from (node.target.id for node in owner.body if isinstance(node, ast.AnnAssign))
-        yield from (
-            node.attr
-            for node in ast.walk(owner)
-            if isinstance(getattr(node, "ctx", None), ast.Store) and hasattr(node, "attr")
-        )
+        yield from (node.attr for node in attributes(owner) if isinstance(node.ctx, ast.Store))
 
 
 def test_whatever_the_rules_use_of_the_host_is_in_the_manual():
