@@ -123,6 +123,13 @@ def test_some_rows_stay_in_the_fit_however_many_hold_a_code(rng):
     assert [len(finding.columns) for finding in found(RowsLeft, table)] == [10]
 
 
+def test_codes_in_the_rows_that_stay_are_no_findings_of_other_rules(lint, rng):
+    table = pd.DataFrame(rng.normal(size=(2000, 60))).add_prefix("x").mask(rng.random((2000, 60)) < 0.055, -999)
+    assert [(f.rule, len(f.columns)) for f in lint(table, target=None, ignore="broken-batch")] == [
+        ("sentinel-value", 60)
+    ]
+
+
 def test_a_tree_can_split_off_a_code_in_a_feature_but_not_in_the_target():
     table = put(put(related(), -999, 0.05), 9999, 0.01, "y")
     severities = {finding.columns[0]: finding.severity for finding in found(SentinelValue, table, learner="trees")}

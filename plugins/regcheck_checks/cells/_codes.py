@@ -163,11 +163,13 @@ def _edges(fit: Regression) -> Iterator[tuple[int, int]]:
     for side, extreme, at in (-1, low, np.minimum(depth, last)), (1, high, (last - depth).clip(0)):
         outermost = bulk.ordered[columns[:, None], at]
         is_odd = (outermost[:, : 1 - REPEATED] == outermost[:, REPEATED - 1 :]).any(axis=1)
+        is_tail = abs(np.diff(outermost)).max(axis=1, initial=0) == 1  # of a count, and without a gap
         if side > 0:
-            is_odd &= np.diff(outermost).min(axis=1, initial=0) != -1  # the tail of a count, without a gap
+            is_odd &= ~is_tail
             is_odd |= np.isin(high, (7, 8, 9)) & np.isin(low, (0, 1))
         else:
             is_odd |= (low <= 0) & (low % 1 == 0)
+            is_odd &= ~is_tail | (low < outermost[:, 0]) | (low < 0)
             is_odd &= (
                 (low < 0) | (2 * median >= low + high) | ((low == 0) & (median > NARROW / 2 * bulk.scale[columns]))
             )

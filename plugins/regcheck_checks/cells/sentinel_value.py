@@ -4,10 +4,11 @@ from dataclasses import replace
 import numpy as np
 
 from regcheck import Finding, Fit, Group, Severity, Verdict
-from regcheck_checks._words import span
+from regcheck_checks._words import cell, span
 from regcheck_checks.cells._codes import LABELLED, PILE, Edge, codes
 from regcheck_checks.cells._stand_ins import StandIn, StandInCheck, holding
 from regcheck_checks.rows._groups import Sign
+from regcheck_checks.rows._verdicts import LARGEST_SHARE, share
 
 
 class SentinelValue(StandInCheck):
@@ -39,8 +40,14 @@ class SentinelValue(StandInCheck):
         return codes(fit)
 
     def verdict(self, group: Group) -> Verdict | None:
-        found = group.suspects.excess
-        if group.sign != self.sign or not isinstance(found, StandIn) or not (found.is_seen or _holds(group, found)):
+        found, column = group.suspects.excess, group.suspects.column
+        if group.sign is Sign.VALUE and column is not None and share(group) <= LARGEST_SHARE:
+            # The search had no rows to spare for this column, and a general rule would report its code.
+            low, high = float(group.summary.low[column]), float(group.summary.high[column])
+            found = StandIn(column, low, high, "is a code", cell(low), is_seen=False) if low == high else found
+        elif group.sign != self.sign:
+            return None
+        if not isinstance(found, StandIn) or not (found.is_seen or _holds(group, found)):
             return None
         return Verdict(found.reason, gross=True, identity=found.kind)
 

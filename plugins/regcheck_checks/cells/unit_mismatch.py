@@ -8,6 +8,7 @@ from regcheck import Check, Finding, Fit, Floats, Group, Integers, Mend, Search,
 from regcheck.pictures import Picture
 from regcheck.pictures import values as draw_values
 from regcheck_checks._words import listing, number, share
+from regcheck_checks.cells._codes import is_spelt_as_code
 from regcheck_checks.cells._likeness import A_KIND, Likeness
 from regcheck_checks.cells._piles import can_mend, plain_numbers
 from regcheck_checks.cells._two_units import OtherUnit, two_units
@@ -155,7 +156,10 @@ class NearZero(Probes):
 def _powers(group: Group) -> list[int]:
     """Each k for which the cells at fault may be 10ᵏ times what they should be, the likeliest first."""
     columns = blamed(group)
-    if group.sign is Sign.CODE or not plain_numbers(group.rest.stored)[columns].all():
+    low, high = group.summary.low[columns[0]], group.summary.high[columns[0]]
+    if group.sign is Sign.CODE or (low == high and is_spelt_as_code(low)):
+        return []
+    if not plain_numbers(group.rest.stored)[columns].all():
         return []
     each = [_evidence(group, column) for column in columns]
     if not (powers := sorted(set.intersection(*map(set, each)))):
