@@ -19,6 +19,10 @@ def real(z):
     return 41 + 9 * z
 
 
+def by_firm(z):
+    return real(z.round(2)) * np.e / 2.7
+
+
 def unrelated(**more):
     return related(strength=0, **more)
 
@@ -47,7 +51,8 @@ FILLS = {
     "a median that nothing else speaks of": (put(unrelated(), 41), MIDDLE, False),
     "a median among mostly even numbers": (tallied(MOSTLY_EVEN | {41: 300}), MIDDLE, False),
     "a rare flag in one row": (put(unrelated(x=real), 41.3, 0.02).assign(flag=lambda t: t.index == 0), MIDDLE, False),
-    "a long number in the rows of a season": (shifted(put(unrelated(x=real), np.pi * 16), 0.8), CONTINUOUS, False),
+    "a long number in the rows of a season": (shifted(put(unrelated(x=by_firm), np.pi * 16), 0.8), CONTINUOUS, False),
+    "a long number in the rows of a trend": (shifted(put(unrelated(x=real), np.pi * 16), 3), CONTINUOUS, False),
     "zeros far below the rest": (put(unrelated(x=lambda z: 80 + 9 * z), 0), FAR, False),
 }  # fmt: skip
 HEAPED = even(range(11, 72), 10) | {23: 150, 31: 150, 41: 300, 53: 150}
@@ -63,7 +68,7 @@ NATURAL = {
     "no refund, for one kind of row": shifted(put(related(x=lambda z: np.exp(3 + z)), 0), 0.5),
     "no garage, in half of the rows": put(unrelated(x=lambda z: 80 + 9 * z), 0, 0.5),
     "zeros just below the rest": put(unrelated(x=lambda z: np.exp(3 + z / 2)), 0),
-    "zeros, on too little evidence": put(related(400, 0.25, x=lambda z: np.exp(3 + z)), 0),
+    "zeros, on too little evidence": put(related(300, 0.4, x=lambda z: np.exp(3 + z)), 0),
     "no change": tallied(even(range(-20, 0), 21) | {0: 300} | even(range(1, 21), 20) | {21: 10}),
     "the centre of a design": tallied(even(np.arange(-9, 10) + 13, 5) | {13: 40}),
     "one of many heaps": tallied(HEAPED),
@@ -72,7 +77,8 @@ NATURAL = {
     "a mode that is no spike": tallied(even(range(20, 61), 400) | {41: 700}),
     "a short scale": tallied(even(range(1, 13), 30) | {7: 300}),
     "the middle answer of five": put(related(x=lambda z: (3 + z).round().clip(1, 5)), 3, 0.4),
-    "the value of one large firm": shifted(put(unrelated(x=real), np.pi * 16), 3),
+    "the value of one large firm": shifted(put(unrelated(x=by_firm), np.pi * 16), 3),
+    "the score of the lowest answers": put(unrelated(x=real), np.pi * 7),
     "a short number in a continuous column": put(unrelated(x=real), 50.3),
     "the logarithm of a mode": put(unrelated(x=lambda z: np.log(real(z).round())), np.log(50)),
     "a heap in converted numbers": tallied(even(np.arange(100, 300) * np.e, 10) | {250 * np.e: 40}),

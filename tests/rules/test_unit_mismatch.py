@@ -29,6 +29,8 @@ def test_incomes_in_cents_are_one_finding_at_any_share(lint, rng, rows, share, f
     assert [(m.action, m.scale, m.safe) for m in finding.mends] == [("convert", 1 / finding.data["factor"], False)]
 
 
+SMALL = {0: 3, 1: 7, 17: 3, 19: 2, 23: 2}
+LARGE = 117, 133, 201, 218, 228, 268, 405, 453
 MIXED = {
     "humps that overlap": (times(sizes(0.4, strength=0), 100, 0.4), 100),
     "centimetres among inches": (times(sizes(0.03), 2.54, 0.3), 2.54),
@@ -45,7 +47,8 @@ NATURAL = {
     "humps that nothing else speaks of": times(sizes(0.03, strength=0), 2.54, 0.3),
     "humps of two shapes": put(sizes(0.1), sizes(0.2).x * 10, 0.4),
     "humps at no known factor": times(sizes(0.13), 5.2, 0.4),
-    "a shoulder": times(sizes(0.27), 10, 0.5),
+    "a shoulder": times(sizes(0.26, 8000), 10, 0.5),
+    "a dip that is too shallow": times(sizes(0.23, 8000), 10, 0.1),
     "sizes from zero up": related(x=lambda z: np.argsort(np.argsort(z)) + 1.0),
     "a plateau beside the hump": put(sizes(0.1, 8000), 1000 * 10 ** np.linspace(0.15, 0.68, 800), 0.1),
     "too few rows to show a hump": times(sizes(0.05), 2.54, 0.005),
@@ -53,6 +56,7 @@ NATURAL = {
     "a cell just clear of a narrow column": put(sizes(0.12), 5000, 0.0005),
     "cells that no one factor mends": put(sizes(0.05), [1e5, 1.1e5, 3e5, 4e5], 0.002),
     "one small country": kinds(put(sizes(0.1, strength=0), np.linspace(7, 14, 20), 0.01), 0.01, by=3),
+    "the large cells of a cross-table": tallied(SMALL | even([2, 8, 12, 13, 18, 28, 30, *LARGE], 1)),
     "doses": tallied(even([1, 2, 3, 1000, 2000, 3000], 100)),
     "a tight pile": put(sizes(0.1), 1e5 + np.arange(20), 0.01),
     "three equal cells": put(sizes(0.1), 1e5, 0.0015),

@@ -11,7 +11,8 @@ MANY_DIGITS = 3  # more than the column has; single precision that was printed c
 FRACTIONS = 96  # makes whole numbers of thirds, twelfths and the like, which are measured too
 STRAY_DIGITS = 0.05  # of a pile's rows; with more single cells off the grid than this, the column has no grid
 ON_THE_GRID = 0.6  # of the different values; the others may be the means of groups
-GROUP_REACH, BATCH_REACH = 0.5, 2  # standard deviations by which the mean of a group, or of a season, may differ
+GROUP_REACH = 0.5  # standard deviations by which the mean of a group may differ
+BATCH_TAIL = 0.035  # of the cells; the mean of the last tenth of a trend still has more than this beyond it
 AT_THE_MEAN = 2  # standard errors
 
 
@@ -22,6 +23,11 @@ def computed(fit: Regression, piles: Piles) -> list[int]:
     scales = fit.present.scale[piles.columns[at]]
     own, below, above = (_decimals(piles.values[piles.beside(at, step)], scales) for step in (0, -1, 1))
     return [place for place in at[own > np.maximum(below, above)].tolist() if _is_off_the_grid(fit, piles, place)]
+
+
+def may_be_a_mean(value: float, rest: Floats) -> bool:
+    """Of some batch of the column."""
+    return bool(BATCH_TAIL < np.mean(rest < value) < 1 - BATCH_TAIL)
 
 
 def _is_off_the_grid(fit: Regression, piles: Piles, at: int) -> bool:
@@ -38,7 +44,7 @@ def _is_off_the_grid(fit: Regression, piles: Piles, at: int) -> bool:
         is_fraction or digits[at - own.start] < grid + MANY_DIGITS
     ):  # a rounded mean; but a half, as in 37.5 hours, is not
         return bool(is_alone and count >= MANY_ROWS and distance * np.sqrt(count) < AT_THE_MEAN and value * 2 % 1)
-    return bool(distance < (BATCH_REACH if is_alone and len(digits) >= MANY_VALUES else GROUP_REACH))
+    return bool(distance < GROUP_REACH or (is_alone and len(digits) >= MANY_VALUES and may_be_a_mean(value, rest)))
 
 
 def _decimals(values: Floats, scale: Floats | float) -> Integers:

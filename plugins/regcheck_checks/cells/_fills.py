@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from regcheck import Regression
-from regcheck_checks.cells._digits import BATCH_REACH, SINGLE, computed
+from regcheck_checks.cells._digits import SINGLE, computed, may_be_a_mean
 from regcheck_checks.cells._likeness import A_KIND, ALIKE, Likeness
 from regcheck_checks.cells._piles import MANY_ROWS, MANY_VALUES, Piles, others_than, watched
 from regcheck_checks.cells._stand_ins import StandIn
@@ -22,6 +22,7 @@ EXACT = 1e-4  # standard deviations from the mean
 STANDARD = 0.01  # from 1, the spread of standard scores
 MIDDLE = 0.2  # standard deviations from the mean, or the difference between the shares below and above
 LONG, CONTINUOUS = 5, 100  # digits past which rows do not agree by chance; the different values of such a column
+UNTIED = 0.9  # different values for each cell; such a column is no property of places or firms
 CONVENTIONS = (12, 24, 52)  # round in years of school, hours and weeks
 CLEAR_OF_ZERO, MOST_ZEROS = 1.5, 0.4  # standard deviations; the share past which "none" is likelier than "not known"
 # What the other columns say. `Likeness.keeping` is 0 for a fill, and 1 for a true value.
@@ -73,12 +74,13 @@ def _judged(fit: Regression, likeness: Likeness, piles: Piles, at: int, is_lone:
     difference = likeness.difference(column, likeness.cells(column) == value)
     is_long = abs(float(f"{value:.{LONG}g}") - value) > SINGLE * abs(value) and bulk.distinct[column] >= CONTINUOUS
     is_stark = is_lone and piles.excess[at] >= STARK * piles.counts[at]
-    if is_long and is_stark and distance < BATCH_REACH * spread and difference < A_KIND:
+    is_untied = bulk.distinct[column] > UNTIED * len(rest)
+    if is_long and is_stark and may_be_a_mean(value, rest) and (is_untied or difference < A_KIND):
         return fill("is the only spike of a continuous column", is_sure=False)
     if difference > ALIKE:
         return None
     kept, error = likeness.keeping(column, value)
-    if kept < HALFWAY and kept + (DECIDED if is_lone or value == 0 else SURE) * error < 1:
+    if abs(kept) < HALFWAY and kept + (DECIDED if is_lone or value == 0 else SURE) * error < 1:
         return fill("does not go with the rest of those rows", is_sure=kept + SURE * error < 1)
     if kept - error > HALFWAY or bulk.distinct[column] < MANY_VALUES:
         return None
