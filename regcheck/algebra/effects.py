@@ -113,7 +113,7 @@ class Effects:
         means = sums[:, :first] * self._reciprocal
         if len(self.sizes) == 1:
             return means
-        table = self._table()
+        table = self._table
         others = (sums[:, first:] - means @ table) @ self._inverse
         return np.hstack([means - (table @ others.T).T * self._reciprocal, others])
 
@@ -132,10 +132,11 @@ class Effects:
         """Of (DᵀWD)⁻."""
         own, first = self._reciprocal, self.sizes[0]
         if len(self.sizes) > 1 and isinstance(self._links, np.ndarray):
-            own = own + np.einsum("ij,ij->i", self._links, self._table()) * own
+            own = own + np.einsum("ij,ij->i", self._links, self._table) * own
         elif len(self.sizes) > 1:
             shares = self._links.tocoo()
             own = own + np.bincount(shares.row, shares.data * self._linked(shares.row, shares.col), first)
+        vars(self).pop("_table", None)  # as large as the links, and quick to build again
         return np.where(self.weight > 0, np.append(own, np.diag(self._inverse)), np.inf)
 
     @cached_property
@@ -143,8 +144,9 @@ class Effects:
         weight = self.weight[self.spans[0]]
         return np.asarray((weight > 0) / np.where(weight > 0, weight, 1))
 
+    @cached_property
     def _table(self) -> Any:
-        """The largest category by the others. It is quick to build, and too large to keep."""
+        """The largest category by the others."""
         first, parts = self.sizes[0], [self._crossings[0, other] for other in range(1, len(self.sizes))]
         if first * sum(self.sizes[1:]) <= MOST_DENSE_CELLS:
             tables = [part.dense().reshape(first, -1) for part in parts]
@@ -159,7 +161,7 @@ class Effects:
     @cached_property
     def _links(self) -> Any:
         """Each first level's shares of the others: times the inverse where they are dense, and else as they are."""
-        table = self._table()
+        table = self._table
         if not isinstance(table, np.ndarray):
             return (table * self._reciprocal[:, None]).tocsr()
         links = table @ self._inverse
@@ -188,7 +190,7 @@ class Effects:
             return np.zeros((0, 0)), 0.0
         first, weight = self.sizes[0], self.weight[self.sizes[0] :]
         spans = [slice(span.start - first, span.stop - first) for span in self.spans]
-        table = self._table() * np.sqrt(self._reciprocal)[:, None]
+        table = self._table * np.sqrt(self._reciprocal)[:, None]
         shared = table.T @ table
         schur = np.diag(weight) - (shared if isinstance(shared, np.ndarray) else shared.toarray())
         for one, other in combinations(range(1, len(self.sizes)), 2):

@@ -68,6 +68,17 @@ def from_weak_directions(
     return np.vstack([leading, square_root(products - shared.T @ shared) @ inverse[weak]])
 
 
+def independent(vectors: Floats) -> list[int]:
+    """As many rows of a tall matrix as it has columns, each the furthest from the span of those before it."""
+    left, chosen, basis = np.einsum("ij,ij->i", vectors, vectors), [], np.zeros((vectors.shape[1],) * 2)
+    for direction in basis:
+        chosen.append(int(left.argmax()))
+        new = vectors[chosen[-1]] - basis @ vectors[chosen[-1]] @ basis
+        direction[:] = new / np.linalg.norm(new)
+        left -= (vectors @ direction) ** 2
+    return chosen
+
+
 def square_root(products: Floats) -> Floats:
     """F with FᵀF = products, for a matrix that may be singular and badly scaled."""
     lengths = np.sqrt(np.diag(products).clip(0))

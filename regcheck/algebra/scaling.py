@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from regcheck.algebra import EPSILON, Floats, Integers, Mask
@@ -19,38 +21,34 @@ class Scaling:
     scale: Floats  # root mean square about the centre; 1 where that is zero
     varies: Mask
     noise: Floats  # the rounding of each column's float type, in units of its scale
-    correlation: Floats  # mean cross-products of the standardised columns, the absorbed levels taken out
     level_weight: Floats  # of each absorbed level; an intercept is one level, and without it there is none
     level_means: Floats | None  # columns × absorbed levels, standardised; of several categories, fitted together
-    sums: Floats | None  # of the standardised columns, weighted, in each absorbed level
-    between: Floats | None  # what the absorbed levels take of the correlation
-    effects: Effects | None
+    summary: Summary
+    shrink: Floats  # from the summary's units to standard ones
 
     @classmethod
     def of(cls, summary: Summary, epsilon: Floats, intercept: bool) -> Scaling:
-        moments = summary.scatter / summary.weight
+        squares = summary.squares / summary.weight
         size = np.maximum(-summary.low, summary.high)
         if intercept:
             varies = summary.high / 2 - summary.low / 2 > CONSTANT_WITHIN * epsilon * size / 2
         else:
             varies = size > 0
-            moments = moments + np.outer(summary.mean, summary.mean)
-        varies &= np.diag(moments) > 0
-        scale = np.sqrt(np.where(varies, np.diag(moments), 1))
+            squares = squares + summary.mean**2
+        varies &= squares > 0
+        scale = np.sqrt(np.where(varies, squares, 1))
         shrink = varies / scale
-        correlation = moments * np.outer(shrink, shrink)
-        centre = summary.centre * intercept
         noise = epsilon * np.hypot(1, summary.mean * intercept * shrink)
-        level_weight = np.array([summary.weight] if intercept else [])
-        level_means = sums = between = effects = None
-        if summary.levels:
-            effects, sums = summary.levels.effects, summary.levels.sums * shrink[:, None]
-            level_weight, level_means = effects.weight, effects.solve(sums)
-            between = level_means @ sums.T / summary.weight
-            correlation -= (between := (between + between.T) / 2)
-            noise = noise + SOLVING_STEPS * EPSILON * effects.inflation.sum()
+        level_weight, level_means = np.array([summary.weight] if intercept else []), None
+        if levels := summary.levels:
+            level_weight, level_means = levels.effects.weight, levels.effects.solve(levels.sums * shrink[:, None])
+            noise = noise + SOLVING_STEPS * EPSILON * levels.effects.inflation.sum()
         scale = np.where(varies, scale * summary.unit, 1)
-        return cls(centre, scale, varies, noise, correlation, level_weight, level_means, sums, between, effects)
+        return cls(summary.centre * intercept, scale, varies, noise, level_weight, level_means, summary, shrink)
+
+    @property
+    def effects(self) -> Effects | None:
+        return self.summary.levels.effects if self.summary.levels else None
 
     @property
     def constants(self) -> int:
@@ -58,9 +56,31 @@ class Scaling:
         return self.effects.rank if self.effects else len(self.level_weight)
 
     @property
+    def sums(self) -> Floats | None:
+        """Of the standardised columns, weighted, in each absorbed level."""
+        return self.summary.levels.sums * self.shrink[:, None] if self.summary.levels else None
+
+    @cached_property
     def total_correlation(self) -> Floats:
-        """With the differences between absorbed levels put back."""
-        return self.correlation if self.between is None else self.correlation + self.between
+        """Mean cross-products of the standardised columns. A wide table is solved without them."""
+        moments = self.summary.scatter / self.summary.weight
+        if not len(self.level_weight):
+            moments += np.outer(self.summary.mean, self.summary.mean)
+        moments *= np.outer(self.shrink, self.shrink)
+        return moments
+
+    @cached_property
+    def between(self) -> Floats | None:
+        """What the absorbed levels take of them."""
+        if self.level_means is None or (sums := self.sums) is None:
+            return None
+        between = self.level_means @ sums.T / self.summary.weight
+        return np.asarray((between + between.T) / 2)
+
+    @cached_property
+    def correlation(self) -> Floats:
+        """What they leave."""
+        return self.total_correlation if self.between is None else self.total_correlation - self.between
 
     def standardise(self, values: Floats, codes: Integers | None = None) -> Floats:
         standard = values - self.centre[:, None]

@@ -106,6 +106,11 @@ class Solution:
         return len(self.singular) + self.scaling.constants
 
     @property
+    def is_wide(self) -> bool:
+        """With so many more features than rows, a matrix of features × features costs more than the table does."""
+        return self.features > self.count
+
+    @property
     def residual_df(self) -> int:
         return self.count - self.rank
 
@@ -143,8 +148,11 @@ class Solution:
         """The features that are in no exact dependency, so that their coefficients have one value."""
         if len(self.singular) == np.count_nonzero(self.scaling.varies[: self.features]):
             return self.scaling.varies[: self.features]
-        outside = np.linalg.norm(np.eye(self.features) - self.vectors @ self.vectors.T, axis=0)
-        return np.asarray(outside <= self.null_tolerance)
+        inside = np.einsum("ij,ij->i", self.vectors, self.vectors) > 0.99  # at most as many as the rank
+        outside = self.vectors[inside] @ self.vectors.T
+        outside[range(len(outside)), inside] -= 1
+        inside[inside] = np.linalg.norm(outside, axis=1) <= self.null_tolerance[inside]
+        return np.asarray(inside)
 
     @cached_property
     def null_tolerance(self) -> Floats:

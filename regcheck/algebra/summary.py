@@ -27,9 +27,9 @@ class Summary:
     weight: float
     low: Floats
     high: Floats
-    unit: Floats  # a power of two for each column; `mean`, `scatter` and `levels` count in it
+    unit: Floats  # a power of two for each column; `mean`, `products` and `levels` count in it
     mean: Floats
-    scatter: Floats
+    products: Floats  # the scatter; or, while that is narrower, a matrix F of fewer columns with FFᵀ equal to it
     levels: Levels | None = None
 
     @classmethod
@@ -50,7 +50,7 @@ class Summary:
             levels = Levels(Effects.of(codes, weights, sizes), sums)
         if weights is not None:
             centred *= np.sqrt(weights)
-        return cls(values.shape[1], weight, low, high, unit, mean, centred.dot(centred.T), levels)
+        return cls(values.shape[1], weight, low, high, unit, mean, _compact(centred), levels)
 
     def __add__(self, other: Summary) -> Summary:
         """Chan's pairwise update, which keeps its digits at any offset."""
@@ -60,9 +60,13 @@ class Summary:
         weight = a.weight + b.weight
         step = b.mean - a.mean
         mean = a.mean + step * (b.weight / weight)
-        scatter = np.outer(step, step * (a.weight * (b.weight / weight)))
-        scatter += a.scatter
-        scatter += b.scatter
+        if a.is_wide and b.is_wide:
+            between = step[:, None] * np.sqrt(a.weight * (b.weight / weight))
+            products = _compact(np.hstack([a.products, b.products, between]))
+        else:
+            products = np.outer(step, step * (a.weight * (b.weight / weight)))
+            products += a.scatter
+            products += b.scatter
         levels = None
         if a.levels and b.levels:
             sums = np.column_stack([a.mean - mean, b.mean - mean]) @ np.array(
@@ -71,7 +75,27 @@ class Summary:
             sums += a.levels.sums
             sums += b.levels.sums
             levels = Levels(a.levels.effects + b.levels.effects, sums)
-        return Summary(a.count + b.count, weight, low, high, unit, mean, scatter, levels)
+        return Summary(a.count + b.count, weight, low, high, unit, mean, products, levels)
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.products.T) < len(self.products)
+
+    @property
+    def scatter(self) -> Floats:
+        """The weighted cross-products about the mean."""
+        return self.products.dot(self.products.T) if self.is_wide else self.products
+
+    def products_with(self, column: int) -> Floats:
+        """One row of `scatter`."""
+        return np.asarray(self.products @ self.products[column] if self.is_wide else self.products[column])
+
+    @property
+    def squares(self) -> Floats:
+        """The diagonal of `scatter`."""
+        return np.asarray(
+            np.einsum("ij,ij->i", self.products, self.products) if self.is_wide else np.diag(self.products)
+        )
 
     @property
     def centre(self) -> Floats:
@@ -81,15 +105,19 @@ class Summary:
     @property
     def spread(self) -> Floats:
         """The standard deviation of each column, in the table's own units."""
-        return np.asarray(np.sqrt(np.diag(self.scatter) / self.weight) * self.unit)
+        return np.asarray(np.sqrt(self.squares / self.weight) * self.unit)
 
     def _in(self, unit: Floats) -> Summary:
         if np.array_equal(unit, self.unit):
             return self
         ratio = np.where((self.low == 0) & (self.high == 0), 0, self.unit) / unit
         levels = self.levels and Levels(self.levels.effects, self.levels.sums * ratio[:, None])
-        scatter = self.scatter * np.outer(ratio, ratio)
-        return replace(self, unit=unit, mean=self.mean * ratio, scatter=scatter, levels=levels)
+        products = self.products * (ratio[:, None] if self.is_wide else np.outer(ratio, ratio))
+        return replace(self, unit=unit, mean=self.mean * ratio, products=products, levels=levels)
+
+
+def _compact(deviations: Floats) -> Floats:
+    return deviations if deviations.shape[1] < len(deviations) else deviations.dot(deviations.T)
 
 
 def _unit(low: Floats, high: Floats) -> Floats:

@@ -17,7 +17,8 @@ from regcheck.design.roles import Roles
 from regcheck.design.terms import Contrasts, Factor, Piece, Term, labels_of, parts_of
 from regcheck.readers.table import Kind
 
-MOST_DESIGN_COLUMNS = 10_000
+MOST_DESIGN_COLUMNS = 10_000  # unless the rows are fewer; each matrix of them by themselves takes 800 MB
+MOST_WIDE_COLUMNS = 200_000
 MOST_CODED_LEVELS = 200  # in a category, or in all of those of a large table
 FAIR = 0.2  # of the largest spread
 
@@ -45,11 +46,8 @@ class Design:
         self._epsilon: list[float] = []
         contrasts = Contrasts(self.intercept, effects)
         coded = [(factors, pieces) for factors in terms if (pieces := contrasts.pieces(factors))]
-        if (size := sum(self._size(piece) for _, pieces in coded for piece in pieces)) > MOST_DESIGN_COLUMNS:
-            raise RegcheckError(
-                f"the design has {size:,} columns, and the limit is {MOST_DESIGN_COLUMNS:,}; "
-                "choose fewer with --features or --exclude"
-            )
+        if (size := sum(self._size(piece) for _, pieces in coded for piece in pieces)) > MOST_WIDE_COLUMNS:
+            raise too_many_columns(size, f"{MOST_WIDE_COLUMNS:,}")
         if (size := sum(self._sizes[1:])) > MOST_DESIGN_COLUMNS:
             raise RegcheckError(
                 f"besides {self.absorbed}, the absorbed categories have {size:,} levels, "
@@ -164,3 +162,9 @@ class Design:
     def _behind(self) -> dict[str, tuple[str, ...]]:
         computed = {name: expression.sources for name, expression in self.roles.computed.items()}
         return computed | {term.source: term.sources for term in self.built}
+
+
+def too_many_columns(count: int, limit: str) -> RegcheckError:
+    return RegcheckError(
+        f"the design has {count:,} columns, and the limit is {limit}; choose fewer with --features or --exclude"
+    )

@@ -16,18 +16,19 @@ from regcheck.design.absorption import absorptions
 from regcheck.design.block import Block
 from regcheck.design.cells import Cells
 from regcheck.design.census import Census
-from regcheck.design.layout import MOST_CODED_LEVELS, Design
+from regcheck.design.layout import MOST_CODED_LEVELS, MOST_DESIGN_COLUMNS, Design, too_many_columns
 from regcheck.design.levels import Coding
 from regcheck.design.passes import Blocks, block_size
 from regcheck.design.roles import Roles, assign_roles
 from regcheck.design.sample import Sample, shuffled
 from regcheck.executors import Executor
 from regcheck.model.regression import Regression
-from regcheck.model.survey import NO_ROWS, find_levels, find_polynomials
+from regcheck.model.survey import NO_ROWS, count_rows, find_levels, find_polynomials
 from regcheck.profile.bulk import Margins
 from regcheck.readers.table import Batch
 
 TANGLED = 5  # the mean inflation of a category's levels, which is at most 2 in unrelated categories
+MOST_WIDE_CELLS = 50_000_000  # 400 MB, of which a fit holds several copies
 EXTREME_WEIGHT = 1e90  # times the square of a large value, it would overflow
 
 
@@ -45,6 +46,8 @@ def fit_table(executor: Executor, options: Options, block_rows: int | None = Non
         _require_features(roles, sparse)
         choices = absorptions(roles, codings, 0 if needs_dummies else table_rows)
         design = Design(roles, codings, next(choice for choice in choices if choice not in tangled))
+        if design.features > MOST_DESIGN_COLUMNS:
+            _require_few_rows(design, table_rows := table_rows or count_rows(executor, roles))
         size = block_rows or block_size(design)
         state = executor.reduce(design.names, partial(_first_pass, design), size)
         if state is None:
@@ -67,7 +70,10 @@ def fit_table(executor: Executor, options: Options, block_rows: int | None = Non
             tangled.add(design.effects)
         else:
             blocks = Blocks(executor, design, size)
-            rows = used.drawn(design, blocks.reduce)
+            if used.size < summary.count <= len(design.labels):  # all of the rows are less than their cross-products
+                rows = Block.joined(blocks.reduce(_listed))
+            else:
+                rows = used.drawn(design, blocks.reduce)
             sample = raw = shuffled(design, rows)
             others = None
             if incomplete:
@@ -81,6 +87,16 @@ def fit_table(executor: Executor, options: Options, block_rows: int | None = Non
             return Regression(
                 options, blocks, summary, sample, raw, census, sparse, incomplete=margins, precise=precise
             )
+
+
+def _listed(block: Block) -> list[Block]:
+    return [block]
+
+
+def _require_few_rows(design: Design, rows: int) -> None:
+    if rows * design.features > MOST_WIDE_CELLS:
+        limit = max(MOST_DESIGN_COLUMNS, MOST_WIDE_CELLS // rows)
+        raise too_many_columns(design.features, f"{limit:,} for {rows:,} rows")
 
 
 def _is_tangled(summary: Summary) -> bool:

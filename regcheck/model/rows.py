@@ -86,14 +86,20 @@ class Rows:
     @lazy
     def partial(self) -> Floats:
         """Each feature's residual on the other features, times its VIF."""
+        if self.solution.is_wide:
+            return self.solution.whitener.T @ self.whitened
         return self.solution.inverse @ self.standard[: self.design.features]
 
     @lazy
     def distance(self) -> Floats:
         """The squared Mahalanobis distance of the features from their centre."""
-        if self.solution.condition < WELL_CONDITIONED:
+        if self._trusts_inverse:
             return np.asarray(np.einsum("ij,ij->j", self.standard[: self.design.features], self.partial))
         return np.asarray(np.einsum("ij,ij->j", self.whitened, self.whitened))
+
+    @property
+    def _trusts_inverse(self) -> bool:
+        return self.solution.condition < WELL_CONDITIONED and not self.solution.is_wide
 
     @lazy
     def hat(self) -> Floats:
@@ -108,7 +114,7 @@ class Rows:
         """These rows with `partial` and the leverage good to three digits or more, at half the cost: for a search."""
         rough = Rows(self.design, self.solution, self.block)
         rough.standard, rough.weights = self.standard, self.weights
-        if self.solution.condition < WELL_CONDITIONED:
+        if self._trusts_inverse:
             features = self.standard[: self.design.features].astype(np.float32)
             rough.partial = self.solution.rough_inverse @ features
             rough.distance = np.einsum("ij,ij->j", features, rough.partial)

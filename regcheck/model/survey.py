@@ -69,6 +69,11 @@ def _two_texts(target: Column, coding: Coding | None) -> Coding:
     raise RegcheckError(f"--target needs a column of numbers or of two texts, but {target.name} holds {texts}")
 
 
+def count_rows(executor: Executor, roles: Roles) -> int:
+    state = executor.reduce([roles.features[0].name], partial(survey, {}), 2**17)
+    return int(state[0]) if state else 0
+
+
 def find_polynomials(executor: Executor, roles: Roles) -> Roles:
     """As in R, over every row that has the number, whether or not the fit can use the row."""
     factors = {factor.label: factor for term in roles.products or () for factor in term if factor.degree}

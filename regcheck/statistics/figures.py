@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from regcheck.algebra import Floats
+from regcheck.algebra import Floats, factor
 from regcheck.algebra.inflation import log_gvif
 from regcheck.algebra.residuals import ResidualSums
 from regcheck.algebra.ridge import Ridge
@@ -25,6 +25,7 @@ from regcheck.statistics.coefficients import INTERCEPT, Coefficients
 from regcheck.statistics.robust import huber_fit
 
 RESOLVED = 1e-6  # of the largest eigenvalue; above it, cross-products keep ten digits
+MOST_SPELLED_OUT = 500  # features of a wide table; past this, nothing is given for each of its null directions
 ByName = dict[str, float | None]
 
 
@@ -155,13 +156,13 @@ def _sandwich_errors(
 
 def _collinearity(fit: Regression) -> dict[str, Any]:
     design, solution, centred = fit.design, fit.solution, fit.centred
-    correlation, vif = solution.scaling.total_correlation, {}
+    vif = {}
     for term in design.terms:
         is_defined = len(term.columns) and solution.identified[term.columns].all()
         if len(term.columns) == 1:
-            vif[term.name] = solution.inverse[term.columns[0], term.columns[0]] if is_defined else None
+            vif[term.name] = solution.vif[term.columns[0]] if is_defined else None
         else:
-            vif[term.name] = np.exp(log_gvif(correlation, solution.inverse, term.columns)) if is_defined else None
+            vif[term.name] = _gvif(solution, term.columns) if is_defined else None
     vif |= {name: _absorbed_gvif(fit, at) for at, name in enumerate(design.effects)}
     spectrum = np.pad(centred.spectrum, (0, design.features - len(centred.spectrum)))
     shares = centred.singular / centred.singular.sum()
@@ -172,6 +173,10 @@ def _collinearity(fit: Regression) -> dict[str, Any]:
         "singular_values": spectrum,
         "effective_rank": np.exp(-shares @ np.log(shares)) if len(shares) else None,  # Roy and Vetterli's
     }
+
+
+def _gvif(solution: Solution, columns: range) -> float:
+    return float(np.exp(log_gvif(solution.scaling.total_correlation, solution.inverse, columns)))
 
 
 def _absorbed_gvif(fit: Regression, category: int) -> float | None:
@@ -194,7 +199,10 @@ def _redundant(fit: Regression) -> list[str]:
     """Whole columns of the table where all of one can go, and else single dummies."""
     design = fit.design
     dropped = {*np.flatnonzero(~fit.solution.scaling.varies[: design.features]).tolist()}
-    dropped |= {dependency.redundant for dependency in fit.dependencies}
+    if design.features > max(fit.solution.count, MOST_SPELLED_OUT):
+        dropped = {*range(design.features)} - {*factor.independent(fit.solution.vectors)}
+    else:
+        dropped |= {dependency.redundant for dependency in fit.dependencies}
     names = []
     for term in design.terms:
         columns = [design.labels[column] for column in term.columns if column in dropped]
@@ -215,6 +223,8 @@ def _belsley(fit: Regression) -> dict[str, Any]:
     proportions = parts / parts.sum(axis=1, keepdims=True)
     if missing := len(labels) - len(singular):  # an exact dependency takes all of the variance of its columns
         proportions[len(labels) - design.features :][~solution.identified] = np.nan
+    if design.features > max(solution.count, MOST_SPELLED_OUT):
+        missing = 0
     proportions = np.pad(proportions, ((0, 0), (0, missing)), constant_values=np.nan)
     return {
         "condition_indices": np.pad(singular[:1] / singular, (0, missing), constant_values=np.nan),
