@@ -38,11 +38,26 @@ class Projections:
 
 
 def from_rows(standard: Floats, weights: Floats | None, centred: bool) -> Floats:
-    """The QR factor of a table that is in memory."""
+    """The QR factor of a table that is in memory, or its own rows if they are fewer."""
     if centred and standard.size:  # again, because the mean of an offset column is itself rounded
         standard = standard - np.average(standard, axis=1, weights=weights)[:, None]
     share = 1 / standard.shape[1] if weights is None else weights / weights.sum()
-    return np.asarray(np.linalg.qr((standard * np.sqrt(share)).T, mode="r"))
+    rows = (standard * np.sqrt(share)).T
+    return rows if len(rows) < len(standard) else np.asarray(np.linalg.qr(rows, mode="r"))
+
+
+def decomposed(factor: Floats, most: int) -> tuple[Floats, Floats, Floats]:
+    """The thin SVD of a matrix whose rank is at most `most`. A wide one goes by its rows' products if those suffice."""
+    if 2 * len(factor) > factor.shape[1]:
+        left, singular, right = np.linalg.svd(factor, full_matrices=False)
+        return left, singular, right
+    values, left = np.linalg.eigh(factor @ factor.T)
+    values, left = values[::-1], left[:, ::-1]
+    if (values[:most] > WEAK * values[0]).all():
+        singular = np.sqrt(np.where(np.arange(len(values)) < most, values, 0))
+        return left, singular, (left / np.where(singular > 0, singular, np.inf)).T @ factor
+    right, singular, left = np.linalg.svd(factor.T, full_matrices=False)
+    return left.T, singular, right.T
 
 
 def from_weak_directions(

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from regcheck.algebra import EPSILON, Floats, Integers, Mask
-from regcheck.algebra.factor import WEAK, square_root
+from regcheck.algebra.factor import WEAK, decomposed, square_root
 from regcheck.algebra.family import Likelihood
 from regcheck.algebra.scaling import Scaling
 from regcheck.algebra.summary import Summary
@@ -57,7 +57,7 @@ class Solution:
         cls, summary: Summary, scaling: Scaling, features: int, factor: Floats, floor: float = 0
     ) -> Solution:
         varies = scaling.varies[:features]
-        left, spectrum, right = np.linalg.svd(factor[:, :features][:, varies], full_matrices=False)
+        left, spectrum, right = decomposed(factor[:, :features][:, varies], max(0, summary.count - scaling.constants))
         vectors = np.zeros((features, len(spectrum)))
         vectors[varies] = right.T
         arithmetic = max(summary.count, features) * EPSILON * spectrum.max(initial=1)
