@@ -48,7 +48,7 @@ def from_rows(standard: Floats, weights: Floats | None, centred: bool) -> Floats
 
 def decomposed(factor: Floats, most: int) -> tuple[Floats, Floats, Floats]:
     """The thin SVD of a matrix whose rank is at most `most`. A wide one goes by its rows' products if those suffice."""
-    if 2 * len(factor) > factor.shape[1]:
+    if not 0 < 2 * len(factor) <= factor.shape[1]:
         left, singular, right = np.linalg.svd(factor, full_matrices=False)
         return left, singular, right
     values, left = np.linalg.eigh(factor @ factor.T)

@@ -15,7 +15,7 @@ from regcheck.design.block import Block
 from regcheck.design.levels import Coding
 from regcheck.design.roles import Roles
 from regcheck.design.terms import Contrasts, Factor, Piece, Term, labels_of, parts_of
-from regcheck.readers.table import Kind
+from regcheck.readers.table import Column, Kind
 
 MOST_DESIGN_COLUMNS = 10_000  # unless the rows are fewer; each matrix of them by themselves takes 800 MB
 MOST_WIDE_COLUMNS = 200_000
@@ -65,26 +65,29 @@ class Design:
         self.names = list(self._read)
 
     def _size(self, piece: Piece) -> int:
-        column = self._read.get(piece[0][0].label)
-        return (column.size if column else 1) * math.prod(map(len, parts_of(piece, self.codings)))
+        if len(piece) == 1 and (column := self._stored_numbers(piece[0][0])):
+            return column.size
+        return math.prod(map(len, parts_of(piece, self.codings)))
+
+    def _stored_numbers(self, factor: Factor) -> Column | None:
+        return None if factor.is_category else self._read.get(factor.name)
 
     def _add_term(self, factors: tuple[Factor, ...], pieces: tuple[Piece, ...]) -> None:
         first, name = factors[0], ":".join(factor.label for factor in factors)
+        if len(factors) == 1 and (column := self._stored_numbers(first)):
+            labels = [f"{name}[{at}]" for at in range(column.size)] if column.kind is Kind.VECTOR else [name]
+            span = self._add(name, labels, column.epsilon)
+            self.terms += [Term(self.labels[at], name, range(at, at + 1), factors) for at in span]
+            return
         labels = [label for piece in pieces for label in labels_of(parts_of(piece, self.codings))]
-        if (column := self._read.get(name)) and column.kind is Kind.VECTOR:
-            labels = [f"{name}[{at}]" for at in range(column.size)]
         sources = (source for factor in factors if not factor.is_category for source in factor.expression.sources)
         epsilon = max((self._read[source].epsilon for source in sources), default=EPSILON)
-        if len(factors) > 1 or first.degree:
-            self.terms.append(Term(name, name, self._add(name, labels, epsilon), factors, pieces=pieces))
-        elif first.is_category:
+        if len(factors) == 1 and first.is_category:
             source = f"C({first.name})" if first.name in self._as_numbers else first.name
             self.terms.append(Term(name, source, self._add(source, labels, epsilon), factors, self.codings[first.name]))
         else:
-            span = self._add(name, labels, epsilon)
-            self.terms += [
-                Term(label, name, range(at, at + 1), factors) for at, label in zip(span, labels, strict=True)
-            ]
+            is_built = len(factors) > 1 or first.degree > 0
+            self.terms.append(Term(name, name, self._add(name, labels, epsilon), factors, pieces=pieces * is_built))
 
     def _add(self, source: str, labels: Sequence[str], epsilon: float) -> range:
         self.spans[source] = range(len(self.labels), len(self.labels) + len(labels))
@@ -106,7 +109,8 @@ class Design:
     @cached_property
     def is_stored(self) -> Mask:
         """The columns whose source is a column of the table: its numbers as they are, or its dummies."""
-        return self._of_sources(self._read.keys() - {self.target if self.target_coding else None})
+        stored = {name for name, column in self._read.items() if not column.made_from}
+        return self._of_sources(stored - {self.target if self.target_coding else None})
 
     @cached_property
     def built(self) -> list[Term]:
@@ -161,7 +165,8 @@ class Design:
     @cached_property
     def _behind(self) -> dict[str, tuple[str, ...]]:
         computed = {name: expression.sources for name, expression in self.roles.computed.items()}
-        return computed | {term.source: term.sources for term in self.built}
+        made = {name: column.made_from for name, column in self._read.items() if column.made_from}
+        return computed | {term.source: term.sources for term in self.built} | made
 
 
 def too_many_columns(count: int, limit: str) -> RegcheckError:

@@ -49,7 +49,7 @@ class Roles:
     offset: str | None = None  # the one of those that a family adds to its linear predictor
     read: Sequence[Column] = ()  # all that it names
 
-    @property
+    @cached_property
     def terms(self) -> list[tuple[Factor, ...]]:
         if self.products is not None:
             return self.products
@@ -70,7 +70,7 @@ class Roles:
     def outcomes(self) -> list[Column]:
         return [column for column in (self.target, self.predictions) if column]
 
-    @property
+    @cached_property
     def columns(self) -> list[Column]:
         """All that a pass reads."""
         stored = [column for column in self.outcomes if column.name not in self.computed]
@@ -168,7 +168,7 @@ def _with_formula(roles: Roles, formula: Formula, columns: Mapping[str, Column])
 def _time(columns: Mapping[str, Column], name: str | None, excluded: set[str]) -> Column | None:
     if name is None:
         dates = [column for column in columns.values() if column.kind is Kind.DATE and column.name not in excluded]
-        return dates[0] if len(dates) == 1 else None
+        return dates[0] if len(dates) == 1 and not dates[0].doubt else None
     return columns[_numeric(columns[find_column(name, list(columns), "time")], "time")]
 
 
@@ -226,6 +226,9 @@ def _why_unused(column: Column, named: bool) -> Unused | None:
             return Unused(column.name, "is the row index")
         case Kind.OTHER:
             return Unused(column.name, f"holds {column.stored_as}")
+        case Kind.DATE if column.doubt and not named:
+            remedy = "Write them like 2024-02-01, so that they can order the rows."
+            return Unused(column.name, "holds dates in which the day or the month may come first", remedy)
         case Kind.DATE if not named:
             return Unused(column.name, "holds dates", "Name it in --features to count it in days.")
         case Kind.VECTOR if not named:

@@ -65,6 +65,9 @@ class Contrasts:
             self._spanned.add((frozenset(), frozenset()))
 
     def pieces(self, factors: Sequence[Factor]) -> tuple[Piece, ...]:
+        if len(factors) == 1 and not factors[0].is_category:  # as most are, and a table may have thousands
+            self._spanned.add((frozenset([factors[0].label]), frozenset()))
+            return (((factors[0], False),),)
         numbers = frozenset(factor.label for factor in factors if not factor.is_category)
         categories = list(dict.fromkeys(factor.name for factor in factors if factor.is_category))
         new: list[dict[str, bool]] = []

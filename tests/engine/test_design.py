@@ -38,8 +38,8 @@ def test_a_model_that_cannot_be_built_is_an_error(healthy, options, message):
 
 
 def test_too_many_design_columns_are_refused():
-    with pytest.raises(RegcheckError, match="10,001 columns, and the limit is 10,000"):
-        regcheck.lint(np.ones((2, 10_001)))
+    with pytest.raises(RegcheckError, match="10,648 columns, and the limit is 10,000 for 6,000 rows"):
+        regcheck.lint(dict.fromkeys("abc", np.arange(6000) % 22), formula="~ C(a):C(b):C(c) - 1")
 
 
 def test_dates_and_identifiers_are_left_out_with_a_note_unless_named(healthy):
