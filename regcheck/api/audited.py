@@ -72,5 +72,5 @@ def _as_fault(finding: Finding) -> Finding | None:
 
 def _repeats(finding: Finding, fault: Finding) -> bool:
     """Whether it is the same fault as seen through the model's columns, or only what the faulty rows do to the fit."""
-    is_same = (finding.rule, finding.cause) == (fault.rule, fault.cause) and set(fault.columns) & set(finding.columns)
-    return bool(is_same) or (0 < finding.row_count <= fault.row_count and set(finding.rows) <= set(fault.rows))
+    is_same = finding.rule == fault.rule and set(fault.columns) <= set(finding.columns)
+    return is_same or (0 < finding.row_count <= fault.row_count and set(finding.rows) <= set(fault.rows))

@@ -27,3 +27,8 @@ def test_the_python_page_runs():
     exec("".join(blocks), names)
     assert names["report"].ok
     assert names["check"].ok
+
+
+def test_the_page_on_fitted_models_runs(capsys):
+    exec(re.findall(r"```python\n(.*?)```", (EXAMPLES.parent / "docs/fitted.md").read_text("utf-8"), re.DOTALL)[0], {})
+    assert "'np.log(area)': 0.859" in capsys.readouterr().out

@@ -212,7 +212,7 @@ def test_zero_weights_are_no_degrees_of_freedom():
 def test_formulas(formula, features):
     frame = grouped().assign(**{"lot size": lambda f: 3 * f.a}, k=lambda f: f.index % 3, flag=lambda f: f.b > 0)
     report = audit(frame, smf.ols(formula, frame).fit())
-    assert set(features) >= set(report.features) & set(frame) and report.ok
+    assert (report.features, report.findings) == (features, [])
     assert "r2-mismatch" not in [skip.rule for skip in report.skipped]
 
 

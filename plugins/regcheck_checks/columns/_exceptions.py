@@ -94,7 +94,7 @@ def _peeled(fit: Regression, standard: Floats, column: int, parts: Integers) -> 
         tolerance = max(ROUNDING * (noise[column] + noise[parts] @ abs(slopes[:-1])), FINEST)
         if (worst := sizes[kept].max()) <= tolerance:
             weights = np.zeros(len(standard))
-            weights[column], weights[parts] = -1, slopes[:-1] * (abs(slopes[:-1]) > tolerance)
+            weights[column], weights[parts] = -1, _fewest(matrix[kept], standard[column, kept], slopes, tolerance)[:-1]
             columns = np.flatnonzero(weights)
             sides = np.sign(weights[columns])
             alone = np.where(sides > 0, np.sum(sides > 0), np.sum(sides < 0)) == 1  # a total, or else the last
@@ -103,6 +103,17 @@ def _peeled(fit: Regression, standard: Floats, column: int, parts: Integers) -> 
         if np.count_nonzero(~kept) > 2 * (FEW_SHARE * rows + FEW_ROWS):  # the worst rows drag a few others along
             break
     return None
+
+
+def _fewest(matrix: Floats, target: Floats, slopes: Floats, tolerance: float) -> Floats:
+    """As exact a fit by the largest slopes alone. Without the exceptions, other columns may be dependent too."""
+    order, fewer = np.argsort(-abs(slopes[:-1]), kind="stable"), np.zeros(len(slopes))
+    for size in range(len(slopes)):
+        chosen = np.append(order[:size], -1)
+        fewer[chosen] = np.linalg.lstsq(matrix[:, chosen], target, rcond=FINEST)[0]
+        if abs(target - matrix @ fewer).max() <= tolerance:
+            break
+    return fewer * (abs(fewer) > tolerance)
 
 
 def _most_exceptions(fit: Regression, equation: Equation) -> float:
