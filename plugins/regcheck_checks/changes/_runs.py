@@ -9,7 +9,7 @@ from regcheck import Floats, Integers, Series
 SHORTEST = 40  # rows
 LONGEST = 0.6  # of the rows; past half, it is the other rows that differ
 BINS = 64
-STANDARD_ERRORS = 4.5  # the best run of a signal that is pure noise seldom reaches this
+STANDARD_ERRORS = 5.2  # the best run of a few hundred signals that are pure noise seldom reaches this
 MOST_RUNS = 6  # each costs a diagnosis
 MOST_TIED, MOST_LEVELS = 128, 48  # number columns, and levels of a category, that are scored against each other
 TINY = 1e-3  # of a column's size or spread; smaller still makes no difference to a signal
