@@ -13,6 +13,7 @@ from regcheck.profile.series import MARKS, Series
 
 MOST_NUMBERS, MOST_LEVELS = 64, 48  # bound the size of a stored profile
 FEWEST_ROWS = 20  # in a level; a smaller one is no crowd to hide in, and its correlations are noise
+ROWS_PER_NUMBER = 8  # with fewer, any column is predicted well by chance
 REACH = 3  # standard deviations, at which a value is clipped
 SPREAD_OF_BANDS = 0.78  # of a normal column, in standard deviations
 RIDGE = 0.02  # keeps a prediction from leaning on the difference of two near copies
@@ -32,13 +33,14 @@ class Ties:
     def of(cls, series: Series, portrait: Portrait, target: int | None) -> Ties:
         """Of a wide table, the target and the columns that go with it most."""
         numbers = np.flatnonzero(portrait.bands.std(axis=1) > 0)
-        if len(numbers) > MOST_NUMBERS and target in numbers:
+        most = min(MOST_NUMBERS, max(FEWEST_ROWS // 2, len(series) // ROWS_PER_NUMBER))
+        if len(numbers) > most and target in numbers:
             scores = _unit(_scores(series.cells[numbers], *_moments(portrait.bands[numbers])))
             numbers = numbers[np.argsort(-abs(scores @ scores[numbers == target][0]), kind="stable")]
         counts = portrait.shares * portrait.rows * (portrait.shares < 1)
         levels = np.argsort(-counts, axis=None, kind="stable")[:MOST_LEVELS]
         categories, marks = np.divmod(np.sort(levels[counts.ravel()[levels] >= FEWEST_ROWS]), MARKS)
-        numbers, shares = np.sort(numbers[:MOST_NUMBERS]), portrait.shares[categories, marks]
+        numbers, shares = np.sort(numbers[:most]), portrait.shares[categories, marks]
         centre, scale = _moments(portrait.bands[numbers])
         columns, marks = np.append(numbers, categories + series.numeric), np.append(np.full(len(numbers), -1), marks)
         rough = cls(columns, marks, np.append(centre, shares), np.append(scale, np.ones(len(shares))), np.empty(0))

@@ -17,6 +17,7 @@ from regcheck_checks.changes._rescaled import rescaled
 from regcheck_checks.changes._untied import flipped, misaligned
 
 SEARCHED = 1.5  # the force that a change needs in the run that differs most of all
+WIDE = 30  # columns; of ten times as many, the oddest is by chance up to twice as odd
 COMPANY, COMPANY_OF_LEVELS = 0.4, 0.3  # distances at which another column has moved too
 REGROUPED = 0.6  # of the rows have another level: the table is sorted by that category
 CROWD = 0.25  # of the columns; when more move at once, the rows are another population
@@ -35,6 +36,7 @@ SWAPPED_BACK, FARTHEST_SWAPPED_BACK = 0.45, 1.5  # what a swap may leave of a di
 def diagnose(seen: Comparison, searched: bool = False) -> list[Change]:
     """The faults that explain the rows. `searched` rows were picked for being different, so they need more."""
     found: list[Change] = []
+    least = (SEARCHED if searched else 1) * (1 + max(0, np.log10(len(seen.distances) / WIDE)))
     for test in (
         _missing,
         _frozen,
@@ -47,14 +49,15 @@ def diagnose(seen: Comparison, searched: bool = False) -> list[Change]:
     ):
         for change in test(seen) if test is not misaligned or not found else ():
             is_new = not any(set(change.columns) & set(other.columns) for other in found)
-            if is_new and change.force >= (SEARCHED if searched else 1):
+            if is_new and change.force >= least:
                 found.append(change)
     return [change for change in found if _is_alone(seen, change, found, searched)]
 
 
 def moves(seen: Comparison) -> Floats:
     """By column, its distance if that is beyond its usual step, and else 0."""
-    least = np.where(np.arange(len(seen.distances)) < seen.rows.numeric, COMPANY, COMPANY_OF_LEVELS)
+    least = np.where(np.arange(len(seen.distances)) < seen.rows.numeric, WIDE = 30  # columns; of ten times as many, the oddest is by chance up to twice as odd
+COMPANY, COMPANY_OF_LEVELS)
     return np.where(seen.distances >= np.maximum(least, noise(seen)), seen.distances, 0)
 
 
