@@ -33,12 +33,12 @@ class Cells:
         self._copied, self._columns = design.copied
         read = {name: _as_numbers(data.column(name)) for name in roles.inputs if name not in self._copied}
         self._loose = read | computed  # what is not, or not only, in the matrix
-        self.weights = self.numbers(roles.weights.name)[0] if roles.weights else None
         if computed:
             arrays = [from_numpy(computed[name]) if name in computed else data.column(name) for name in self._copied]
             self._matrix = _to_matrix(record_batch(arrays), len(data))
         else:
             self._matrix = _to_matrix(data.select(list(self._copied)), len(data))
+        self.weights = self.numbers(roles.weights.name)[0] if roles.weights else None
 
         faulty = {name: self.codes[name] == MISSING for name in design.codings}
         suspect = design.sources_of(self._columns[~np.isfinite(self._matrix.dot(np.ones(len(data))))])

@@ -169,3 +169,9 @@ def test_rules_that_need_a_target_take_the_formulas(table):
 def test_levels_are_in_rs_order(table):
     levels = ["<25", ">35", "25-29", "apple", "Éclair", "Zoo"]
     assert design(table.assign(g=levels[::-1] * 100), "y ~ g").codings["g"].labels == levels
+
+
+def test_the_weights_may_be_a_term_too(table):
+    assert fitted(table, "y ~ a", weights="a") == pytest.approx(
+        smf.wls("y ~ a", table, weights=table.a).fit().predict()
+    )
