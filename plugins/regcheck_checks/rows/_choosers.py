@@ -18,25 +18,13 @@ class Outside:
 
 
 @record
-class Between:
-    column: int
-    low: float
-    high: float
-
-    def __call__(self, block: Block) -> Floats:
-        values = block.values[self.column]
-        return np.asarray((values >= self.low) & (values <= self.high), float)
-
-
-@record
 class Beyond:
-    """Far along a direction of the standardised columns."""
+    """Far along a direction of the standardised columns, either way."""
 
     scaling: Scaling
     direction: Floats
     cut: float
     offset: float = 0
-    either_side: bool = False
     mean_weight: float | None = None  # for a residual, which grows with the root of its weight
 
     def __call__(self, block: Block) -> Floats:
@@ -44,8 +32,8 @@ class Beyond:
         if self.mean_weight and block.weights is not None:
             along *= np.sqrt(block.weights / self.mean_weight)
         if block.codes is not None:
-            along[(np.atleast_2d(block.codes) < 0).any(axis=0)] = np.nan
-        return np.asarray((abs(along) if self.either_side else along) - self.cut)
+            along[(block.codes < 0).any(axis=0)] = np.nan
+        return np.asarray(abs(along) - self.cut)
 
 
 @record

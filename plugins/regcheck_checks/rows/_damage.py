@@ -12,9 +12,10 @@ from regcheck_checks._words import cell, listing, number, r_squared, span
 from regcheck_checks.rows._groups import Sign, blamed
 from regcheck_checks.rows._skew import is_long_tail
 from regcheck_checks.rows._tails import HIGHEST
-from regcheck_checks.rows._verdicts import ROUNDING
+from regcheck_checks.rows._verdicts import ROUNDING, share
 
 MOST_COEFFICIENTS = 50  # in a finding's data
+MOST_REJECTED = 0.1  # of the rows; more may be a second population, and that is for the user to decide
 GENERAL_RULES = ("high-leverage", "target-outlier")
 
 
@@ -52,7 +53,7 @@ def standing_apart(rule: Rule, group: Group, message: str, remedy: str, **data: 
     found = group_finding(rule, group, message, remedy, **data)
     if group.rest.options.learner == "trees" and design.target_at not in columns:  # a tree splits on ranks
         return replace(found, severity=Severity.NOTE)
-    return replace(found, mends=[Mend.reject()]) if group.verdict.clear else found
+    return replace(found, mends=[Mend.reject()]) if group.verdict.clear and share(group) <= MOST_REJECTED else found
 
 
 def same_rows(mine: Finding, other: Finding) -> bool:

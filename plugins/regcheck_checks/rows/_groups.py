@@ -1,6 +1,5 @@
 """What the rules about rows share: the signs that they know, and one group for each cause."""
 
-from dataclasses import replace
 from enum import StrEnum
 
 import numpy as np
@@ -9,14 +8,14 @@ from regcheck import Fit, Group, Mask, Regression, Top, Verdict
 from regcheck_checks.rows._choosers import Either, Listed
 
 FEW = 3  # rows; more than this can be a kind of their own
-VERY_FAR = 30  # robust standard deviations
-OFF_THE_FIT = 5  # standard errors
+LARGEST_SHARE = 0.3  # of the rows; more are a part of the table, whatever they are like
+VERY_FAR = 30  # robust standard deviations; no population of a healthy table lies so far from the rest
+OFF_THE_FIT = 5  # standard errors; normal noise passes it less than once in a million rows
 FAR_OUTSIDE, FAR_INSIDE = 4, 8  # standard deviations that blame a column: outside the others' range, and within it
 MOST_BLAMED, BLAMED_SHARE = 5, 0.4  # columns of a broken relation, and the least part of the worst one's break
-MISFIT_CHANCE, MISFIT_CHANCE_OFF_THE_FIT = 1e-4, 1e-2
+MISFIT_CHANCE, MISFIT_CHANCE_OFF_THE_FIT = 1e-4, 1e-2  # for Chow's test, which takes the noise for normal
 NOTICEABLE = 0.2  # of σ, which Cohen calls a small effect; a smaller move of the fit matters in no table
 DISTINCT = 3  # standard errors, and the ratio between two parts of a group, that part it in two
-STRAY_SHARE = 0.2  # a smaller part is the column's own tail, caught up in the cut
 LONG_TAIL = Verdict("the largest rows of skewed columns, and ordinary in logarithms", clear=False)
 
 
@@ -27,9 +26,7 @@ class Sign(StrEnum):
     VALUE = "value"  # far out in one column
     TINY = "tiny"  # far too near zero, in a positive column
     STRUCTURE = "structure"  # far from what the other features imply
-    DISTANCE = "distance"  # somewhat far out in several features at once
     RESIDUAL = "residual"  # far from the fit
-    CLUSTER = "cluster"  # far out together, in some direction
     TRIMMED = "trimmed"  # far from a fit of the best three quarters of the rows
     SUBSET = "subset"  # the same in a small table, with or without a gap
     COOK = "cook"  # each moves the fit by itself
@@ -43,7 +40,8 @@ def apart(fit: Fit, long_tails: bool = False) -> list[Group]:
     ]
     for group in (group for group in known if group.verdict.clear):
         key = blamed(group)[0], group.verdict.identity
-        joined[key] = _joined(joined[key], group) if key in joined else group
+        first = joined.get(key)
+        joined[key] = first.joined(group, Either(first.suspects.excess, group.suspects.excess)) if first else group
     return [part for group in joined.values() for part in parted(group)] + [g for g in known if not g.verdict.clear]
 
 
@@ -76,7 +74,7 @@ def blamed(group: Group) -> list[int]:
     far = (distance > np.where(outside, FAR_OUTSIDE, FAR_INSIDE)) & measured(group.rest) & np.isfinite(distance)
     columns = sorted(np.flatnonzero(far).tolist(), key=lambda at: -distance[at])
     columns = columns if found is None else [found, *columns]
-    if group.sign in (Sign.STRUCTURE, Sign.DISTANCE) and not far[:features].any():
+    if group.sign is Sign.STRUCTURE and not far[:features].any():
         broken = (
             np.nan_to_num(np.mean(rows.partial**2, axis=1) / group.after.vif)
             * measured(group.rest, related=True)[:features]
@@ -109,13 +107,5 @@ def parted(group: Group) -> list[Group]:
     off, size = abs(group.surprise) > DISTINCT, abs(group.rows.scaled_residual)
     if off.sum() <= FEW or off.all() or size[off].min() < DISTINCT * size[~off].max():
         return [group]
-    parts = []
-    for chosen in off, ~off:
-        top = Top(int(chosen.sum()), group.top.scores[chosen], group.top.block[chosen])
-        verdict = replace(group.verdict, clear=bool(chosen is off or chosen.mean() >= STRAY_SHARE))
-        parts.append(replace(group.only(top, Listed(top.rows)), verdict=verdict))
-    return parts
-
-
-def _joined(first: Group, later: Group) -> Group:
-    return first.joined(later, Either(first.suspects.excess, later.suspects.excess))
+    tops = (Top(int(chosen.sum()), group.top.scores[chosen], group.top.block[chosen]) for chosen in (off, ~off))
+    return [group.only(top, Listed(top.rows)) for top in tops]

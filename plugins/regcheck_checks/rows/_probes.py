@@ -11,13 +11,14 @@ import numpy as np
 from regcheck import Block, Bulk, Floats, Integers, Regression, Rows, Search, Suspects, record, robust_scale
 from regcheck_checks.rows._choosers import Listed, Outside
 from regcheck_checks.rows._groups import Sign, measured
-from regcheck_checks.rows._tails import DOUBTFUL, FAR, FEW_ROWS, Tail, choose_gap
+from regcheck_checks.rows._tails import DOUBTFUL, FAR, FEW_ROWS, LEAST_REFERENCE, Tail, choose_gap
 
 FALSE_ALARMS = 2e-4  # allowed to each kind of probe, for a table
-KEPT = 320  # exact scores for each probe
+KEPT = 320  # exact scores for each probe: enough for a listed group, and a tail beneath it
+SLACK = 8  # times as many are gathered before they are sorted and cut
 NEAR = 4  # robust standard deviations, in place of FAR in a small table
 WILD = 30  # the ratio across a gap that the sample alone can vouch for
-LARGEST_SHARE = 0.45  # of the rows; with more, it is not clear which side of the gap is the table
+MINORITY = 0.45  # of the rows; with more, it is not clear which side of the gap is the table
 FEWEST_SPARE_ROWS = 3  # with fewer, residuals have no scale
 Natural = Mapping[tuple[str, str], float]
 Scorer = Callable[[Rows], Floats]  # a matrix, with a probe in each row
@@ -85,7 +86,7 @@ class Probes(Search):
 
     @cached_property
     def _floors(self) -> Floats:
-        return self.ordered[:, -min(len(self.bulk.sample), max(8, round(KEPT / self.weight)))]
+        return self.ordered[:, -min(len(self.bulk.sample), max(LEAST_REFERENCE + 1, round(KEPT / self.weight)))]
 
 
 class FarCells(Probes):
@@ -142,7 +143,6 @@ class Departures(Probes):
 
     stage = 50
     sign: ClassVar[Sign]
-    level: ClassVar[float] = FALSE_ALARMS
 
     def least(self, scales: Floats) -> Floats:
         """For each probe, the lowest score that can stand apart."""
@@ -161,24 +161,17 @@ class Departures(Probes):
             np.maximum.at(highest, peaks.probes, peaks.scores)
         for probe in np.flatnonzero((highest >= least) & (scales > 0)).tolist():
             (scores, exact, rows), scale = self.tail(probe, peaks), scales[probe]
-            tail = Tail(scores / scale, exact, sample_weight(self.fit), is_noise=self.sign is Sign.RESIDUAL)
+            tail = Tail(scores / scale, exact, self.weight, is_noise=self.sign is Sign.RESIDUAL)
             most = min(most_rows(self.fit, natural, self.sign, str(probe)), np.inf if self.beyond(probe, 0) else exact)
-            if found := choose_gap(tail.gaps(most, least[probe] / scale), self.level / len(scales)):
+            if found := choose_gap(tail.gaps(most, least[probe] / scale), FALSE_ALARMS / len(scales)):
                 count = int(found[0].count)
                 beyond = self.beyond(probe, found[0].cut * scale) if count >= exact else None
                 yield Suspects(self.sign, beyond or Listed(rows[:count]), None, str(probe), *found)
 
 
-def sample_weight(fit: Regression) -> float:
-    """The rows that each sampled one stands for."""
-    return fit.summary.count / len(fit.sample)
-
-
 def most_rows(fit: Regression, natural: Natural, sign: Sign, probe: str, column: int | None = None) -> float:
     """That may lie beyond a gap: among the used rows, or among the present cells of a column."""
-    return natural.get(
-        (sign, probe), LARGEST_SHARE * (fit.summary.count if column is None else fit.present.cells[column])
-    )
+    return natural.get((sign, probe), MINORITY * (fit.summary.count if column is None else fit.present.cells[column]))
 
 
 def column_level(fit: Regression) -> float:
@@ -202,4 +195,4 @@ def _reaching(fit: Regression, columns: range, far: float) -> list[tuple[int, in
 def _peaks(scorer: Scorer, floors: Floats, rows: Rows) -> Peaks:
     scores = scorer(rows)
     probes, at = np.divmod(np.flatnonzero(scores > floors[:, None]), len(rows))
-    return Peaks(probes, scores[probes, at], rows.numbers[at], 8 * KEPT * len(floors))
+    return Peaks(probes, scores[probes, at], rows.numbers[at], SLACK * KEPT * len(floors))

@@ -14,11 +14,14 @@ from regcheck import Floats, Gap, record
 DOUBTFUL = 0.02  # the chance below which a gap is worth a closer look
 FAR = 6  # robust standard deviations; nothing nearer stands apart
 GAP, GAP_OF_MANY, MANY = 1.5, 1.15, 5  # the least ratio across a gap, for a few rows and for MANY
-HIGHEST = 1e150
+HIGHEST = 1e150  # its square is still a number
+MOST_GAPS = 20  # that are tested in one tail
+UPPER_SHARE = 0.6  # of the scores beneath a gap, at most; the lower ones are the body, not the tail
 WIDE_GAP = 4  # a ratio that even a column of few values does not jump by itself
 REFERENCE, LEAST_REFERENCE = 200, 5  # scores beneath the gap that show the tail
 TYPICAL_SHAPE = 0.15  # the prior's scale for the tail index; Student's t with 6 degrees of freedom has 0.17
 FEW_ROWS, STUDENT_TAIL = 100, 13  # with 5 degrees of freedom, |t| passes z robust deviations with chance 13 / z⁵
+NEAR_BOUND = 0.98  # a bounded tail must end beyond the highest score of its reference
 BENDS = np.linspace(-1, 1, 47)[:, None] + 1e-3  # from a bounded tail, through an exponential one, to a power law
 
 
@@ -42,7 +45,7 @@ class Tail:
         wide = scores[above - 1] >= scores[above] * np.where(counts < MANY, GAP, GAP_OF_MANY)
         found = [
             Gap(float(counts[at - 1]), float(scores[at - 1]), float(scores[at]), self.chance(counts[at - 1]))
-            for at in above[wide & (counts < most)][-20:]
+            for at in above[wide & (counts < most)][-MOST_GAPS:]
         ]
         return found[::-1]
 
@@ -55,11 +58,11 @@ class Tail:
         else:  # too few exact scores are left, so the sample shows the tail
             beneath, count = self.scores[max(at, self.exact) :], (count + max(0, self.exact - at)) / self.weight
         beneath = beneath[beneath > 0]
-        size = min(REFERENCE, max(LEAST_REFERENCE, int(0.6 * len(beneath))))
+        size = min(REFERENCE, max(LEAST_REFERENCE, int(UPPER_SHARE * len(beneath))))
         if len(beneath) <= size or above[-1] <= 0:
             return 1.0
         tries = max(1, count * (count + 1) / 2)  # a gap was looked for at every depth
-        chance = tries * _chance_of_gap(_untied(beneath, size + 1), above, count)
+        chance = tries * _chance_of_gap(beneath[: size + 1], above, count)
         if above[-1] < WIDE_GAP * beneath[0] and 2 * np.count_nonzero(np.diff(above) == 0) >= len(above):
             chance = max(chance, _chance_among_values(np.unique(above)[::-1], np.unique(beneath)[::-1]))
         if self.is_noise and len(self.scores) <= FEW_ROWS:
@@ -79,21 +82,13 @@ def _chance_among_values(above: Floats, beneath: Floats) -> float:
     """In a column of few values, such as list prices, a value is one observation however many rows hold it."""
     if len(beneath) <= LEAST_REFERENCE:
         return 1.0
-    return _chance_of_gap(beneath[: max(LEAST_REFERENCE + 1, int(0.6 * len(beneath)))], above, len(above))
-
-
-def _untied(scores: Floats, size: int) -> Floats:
-    """The first scores, with each run of equal ones spread evenly down to the next: whole numbers are a rounding."""
-    starts = np.flatnonzero(np.diff(scores, prepend=np.inf))
-    run = np.searchsorted(starts, np.arange(size), side="right") - 1
-    lengths, below = np.diff(starts, append=len(scores)), np.append(scores[starts[1:]], 0)
-    return np.asarray(scores[:size] - (scores[:size] - below[run]) * (np.arange(size) - starts[run]) / lengths[run])
+    return _chance_of_gap(beneath[: max(LEAST_REFERENCE + 1, int(UPPER_SHARE * len(beneath)))], above, len(above))
 
 
 def _chance_of_gap(reference: Floats, above: Floats, count: float) -> float:
     """That `count` scores, known only to exceed the reference, all reach so far and lie so close together."""
     size, reach = len(reference) - 1, reference[0] / reference[-1] - 1
-    bends = BENDS[(BENDS[:, 0] > 0) | (BENDS[:, 0] * reach > -0.98)]
+    bends = BENDS[(BENDS[:, 0] > 0) | (BENDS[:, 0] * reach > -NEAR_BOUND)]
     logs = np.log1p(bends * (reference[:-1] / reference[-1] - 1))
     total = (logs.sum(axis=1) + count * logs[:, 0]) / bends[:, 0]
     likelihood = -size * np.log(total) - logs.sum(axis=1)

@@ -19,7 +19,7 @@ def trimmed_fit(basis: Floats, residual: Floats, oddness: Floats) -> tuple[Float
     `basis` has uncorrelated rows of unit variance. The search starts from the rows of least `oddness`.
     """
     some = slice(max(FEWEST_ROWS, ROWS_PER_COLUMN * len(basis)))
-    change = concentrate(np.ascontiguousarray(basis[:, some]), residual[some], oddness[None, some])[0]
+    change = concentrate(np.ascontiguousarray(basis[:, some]), residual[some], oddness[None, some])
     errors = abs(residual - change @ basis)
     trusted = errors <= WITHIN * np.median(errors)
     kept = basis * trusted
@@ -29,10 +29,10 @@ def trimmed_fit(basis: Floats, residual: Floats, oddness: Floats) -> tuple[Float
 
 
 def concentrate(basis: Floats, residual: Floats, starts: Floats) -> Floats:
-    """For each start, which scores every row, the change of the fit that comes of keeping the best rows each time."""
+    """The best change of the fit that comes of keeping the best rows again and again. Each start scores every row."""
     last, errors = int(TRUSTED_SHARE * len(residual)) - 1, starts
     for _ in range(STEPS):
         kept = basis * (errors <= np.partition(errors, last, axis=1)[:, last, None])[:, None]
         changes = np.linalg.solve(kept @ basis.T + PRIOR * np.eye(len(basis)), kept @ residual[:, None])[..., 0]
         errors = abs(residual - changes @ basis)
-    return np.asarray(changes)
+    return np.asarray(changes[np.square(np.partition(errors, last, axis=1)[:, : last + 1]).sum(axis=1).argmin()])

@@ -1,12 +1,11 @@
 """Whether suspects beyond a gap are a fault, or a natural part of the table."""
 
-import math
-
 import numpy as np
 
 from regcheck import Group, Verdict
 from regcheck_checks.rows._groups import (
     FEW,
+    LARGEST_SHARE,
     LONG_TAIL,
     OFF_THE_FIT,
     Sign,
@@ -19,12 +18,10 @@ from regcheck_checks.rows._groups import (
 from regcheck_checks.rows._skew import is_long_tail
 
 FEW_SHARE = 0.005  # a larger share of rows, far out but on the fit, is a kind of its own and no fault
-SMALL_SHARE, LARGEST_SHARE = 0.025, 0.3
-TIGHT = 0.4  # of the other rows' spread
+SMALL_SHARE = 0.025  # a larger one is a population, however far out, unless it lies off the fit
+TIGHT = 0.4  # of the other rows' spread; a natural population is seldom so much narrower in several columns
 ROUNDING = 0.01  # of the target's spread; a smaller residual is no outlier, however exact the rest is
 DAMAGING_CHANCE = 2e-3  # damage raises a gap this unlikely from a note to a warning
-TIGHT_MISFIT, LOOSE_MISFIT = 2, 4  # Chow's F; a loose group may only be noisier than the rest
-NEARLY_ALL = 0.9
 
 
 def by_subset(group: Group) -> Verdict | None:
@@ -53,7 +50,7 @@ def _unless_long_tail(group: Group, verdict: Verdict | None) -> Verdict | None:
 def _by_residual(group: Group) -> Verdict | None:
     if not group.used or _is_natural(group):
         return None
-    if np.median(abs(group.surprise)) < OFF_THE_FIT or np.median(abs(group.rows.standard_residual)) < ROUNDING:
+    if np.median(abs(group.rows.standard_residual)) < ROUNDING:
         return None
     if group.suspects.significant:
         return _fault(group, "off the fit, beyond a significant gap")
@@ -65,19 +62,20 @@ def _by_residual(group: Group) -> Verdict | None:
 def _by_position(group: Group) -> Verdict | None:
     if _is_natural(group):
         return None
-    significant, sign, is_small = group.suspects.significant, group.sign, share(group) <= SMALL_SHARE
-    least_misfit = TIGHT_MISFIT if _is_tight(group) else LOOSE_MISFIT if is_small else math.inf
-    scattered = significant and (group.misfit[0] >= least_misfit or len(parted(group)) > 1)
-    if not is_on_the_fit(group) and (group.offset > OFF_THE_FIT or scattered) and (significant or moves_the_fit(group)):
+    significant = group.suspects.significant
+    is_off = not is_on_the_fit(group) and (group.offset > OFF_THE_FIT or (significant and len(parted(group)) > 1))
+    if is_off and (significant or moves_the_fit(group)):
         return _fault(group, "far out, and off the fit")
     if not significant:
-        is_doubtful = is_few(group) and _is_unlikely(group) and sign is Sign.VALUE
+        is_doubtful = is_few(group) and _is_unlikely(group) and group.sign is Sign.VALUE
         return Verdict("far out, beyond a gap that could be chance", clear=False) if is_doubtful else None
-    if is_few(group) and sign is not Sign.CLUSTER:
+    if is_few(group):
         return _fault(group, "few, and far out")
-    if is_small and (is_remote(group) or _is_tight(group) or (sign is Sign.STRUCTURE and _is_within_range(group))):
-        return _fault(group, "a small group that is remote, nearly identical, or breaks a relation")
-    return Verdict("a small group, far out but on the fit", clear=False) if is_small and sign is Sign.VALUE else None
+    if share(group) > SMALL_SHARE:
+        return None
+    if is_remote(group) or _is_tight(group):
+        return _fault(group, "a small group that is remote or nearly identical")
+    return Verdict("a small group, far out but on the fit", clear=False)
 
 
 def share(group: Group) -> float:
@@ -141,10 +139,3 @@ def _is_tight(group: Group) -> bool:
             np.median(group.typical.block.values[columns].std(axis=1) / group.rest.summary.spread[columns]) < TIGHT
         )
     )
-
-
-def _is_within_range(group: Group) -> bool:
-    rest, columns = group.rest.summary, blamed(group)
-    values = group.typical.block.values[columns]
-    low, high = (rest.low - rest.spread)[columns, None], (rest.high + rest.spread)[columns, None]
-    return bool(np.mean((values >= low) & (values <= high)) > NEARLY_ALL)

@@ -9,8 +9,6 @@ from regcheck import (
     Floats,
     Group,
     Integers,
-    Mask,
-    Regression,
     RowCheck,
     Rows,
     Search,
@@ -18,18 +16,20 @@ from regcheck import (
     Top,
     Verdict,
     counted,
-    robust_scale,
 )
 from regcheck_checks._words import cell, listing, number
 from regcheck_checks.rows._choosers import Beyond
 from regcheck_checks.rows._damage import is_about_features, position, standing_apart
-from regcheck_checks.rows._groups import Sign, apart, blamed, measured
-from regcheck_checks.rows._probes import FALSE_ALARMS, FEWEST_SPARE_ROWS, Departures, FarCells, Scorer, WildCells
+from regcheck_checks.rows._groups import Sign, apart, measured
+from regcheck_checks.rows._probes import FEWEST_SPARE_ROWS, Departures, FarCells, Scorer, WildCells
 from regcheck_checks.rows._tails import FAR
 from regcheck_checks.rows._verdicts import by_position
 
 NEGLIGIBLE = 0.1  # of a column's spread; a smaller break of a relation is rounding
 RELATED = 1.5  # a VIF below which a column's residual on the others is little more than the column
+ROUGHLY = 0.99  # of the limit; the rough leverage only chooses the rows whose leverage is worked out
+OWN_LEVERAGE = 0.1  # that a row's features must add to what its absorbed level gives it
+TRACE = 1e-3  # of a row's largest part; a smaller one is rounding
 
 
 class HighLeverage(RowCheck):
@@ -58,13 +58,11 @@ class HighLeverage(RowCheck):
 
     def searches(self, fit: Fit) -> list[Search]:
         features = range(fit.design.features)
-        return [WildCells(fit, features), FarCells(fit, features), BrokenRelations(fit), Distances(fit)]
+        return [WildCells(fit, features), FarCells(fit, features), BrokenRelations(fit)]
 
     def verdict(self, group: Group) -> Verdict | None:
         features = group.rest.design.features
-        if group.sign is Sign.DISTANCE and sum(column < features for column in blamed(group)) < 2:
-            return None  # one column's long tail, which its own probe judges better
-        is_mine = group.sign in (Sign.VALUE, Sign.STRUCTURE, Sign.DISTANCE) and group.suspects.column != features
+        is_mine = group.sign in (Sign.VALUE, Sign.STRUCTURE) and group.suspects.column != features
         return by_position(group) if is_mine else None
 
     def scanner(self, fit: Fit) -> Callable[[Rows], tuple[Top, Top] | None] | None:
@@ -72,9 +70,9 @@ class HighLeverage(RowCheck):
         return None if is_separated or fit.options.learner == "trees" else self.scan
 
     def scan(self, rows: Rows) -> tuple[Top, Top] | None:
-        near = rows.rough.hat > min(limit := self._limit(rows.solution), 1) * 0.99
+        near = rows.rough.hat > min(limit := self._limit(rows.solution), 1) * ROUGHLY
         if rows.block.codes is not None:  # the rows of a small absorbed level owe their leverage to its size
-            near &= rows.rough.distance * rows.weights > 0.1 * rows.solution.count
+            near &= rows.rough.distance * rows.weights > OWN_LEVERAGE * rows.solution.count
         if not (near.any() and rows.design.features):
             return None
         rows = Rows(rows.design, rows.solution, rows.block[near])
@@ -116,7 +114,7 @@ class HighLeverage(RowCheck):
         lone_levels = [tally.last_row[tally.counts == 1] for tally in fit.census.tallies.values()]
         is_flag = ((summary.low == 0) & (summary.high == 1))[: design.features]
         parts = abs(rows.partial)
-        by_flags = parts[is_flag].max(axis=0, initial=0) > 1e-3 * parts.max(axis=0)
+        by_flags = parts[is_flag].max(axis=0, initial=0) > TRACE * parts.max(axis=0)
         expected = by_flags | (2 * fit.solution.rank > summary.count or fit.split is not None)
         unexplained = ~np.isin(top.rows, np.concatenate([[], *lone_levels]))
         for severity, chosen in ("warning", ~expected & unexplained), ("note", expected & unexplained):
@@ -145,15 +143,18 @@ class HighLeverage(RowCheck):
 class BrokenRelations(Departures):
     """A feature that is far from what the others imply."""
 
-    sign, level = Sign.STRUCTURE, FALSE_ALARMS / 2
+    sign = Sign.STRUCTURE
 
     @cached_property
     def _columns(self) -> Integers:
-        solution, design, smooth = self.fit.solution, self.fit.design, _smooth_features(self.fit)
+        fit, solution, design = self.fit, self.fit.solution, self.fit.design
+        smooth = (fit.bulk.smooth & measured(fit, related=True))[: design.features] & (
+            solution.residual_df >= FEWEST_SPARE_ROWS
+        )
         # In an exact dependency the pseudo-inverse serves, unless it ties the column to a category.
-        dependent = ~solution.identified & solution.scaling.varies[: design.features]
+        dependent = ~solution.identified & (varies := solution.scaling.varies[: design.features])
         is_plain = not design.is_dummy[: design.features][dependent].any()
-        return np.flatnonzero(smooth & np.where(dependent, is_plain, solution.vif >= RELATED))
+        return np.flatnonzero(smooth & varies & np.where(dependent, is_plain, solution.vif >= RELATED))
 
     def scorer(self) -> Scorer | None:
         return partial(_breaks, self._columns) if len(self._columns) else None
@@ -164,38 +165,11 @@ class BrokenRelations(Departures):
     def beyond(self, probe: int, cut: float) -> Beyond:
         solution, direction = self.fit.solution, np.zeros(len(self.fit.design.labels))
         direction[: solution.features] = solution.inverse[self._columns[probe]]
-        return Beyond(solution.scaling, direction, cut, either_side=True)
-
-
-class Distances(Departures):
-    """Somewhat far out in several features at once."""
-
-    sign, level = Sign.DISTANCE, FALSE_ALARMS / 20
-
-    def scorer(self) -> Scorer | None:
-        weights = np.where(_smooth_features(self.fit), 1 / self.fit.solution.vif, 0).astype(np.float32)
-        return partial(_distances, weights) if weights.any() else None
-
-    def least(self, scales: Floats) -> Floats:
-        """In many columns, every row is about equally far from the centre."""
-        middle = self.ordered[:, len(self.fit.sample) // 2]
-        return np.asarray(middle + FAR * robust_scale(np.sort(abs(self.ordered - middle[:, None]))))
-
-
-def _smooth_features(fit: Regression) -> Mask:
-    features = fit.design.features
-    is_roomy = features > 1 and fit.solution.residual_df >= FEWEST_SPARE_ROWS
-    return (
-        (fit.bulk.smooth & measured(fit, related=True))[:features] & fit.solution.scaling.varies[:features] & is_roomy
-    )
+        return Beyond(solution.scaling, direction, cut)
 
 
 def _breaks(columns: Integers, rows: Rows) -> Floats:
     return np.asarray(abs(rows.rough.partial[columns]))
-
-
-def _distances(weights: Floats, rows: Rows) -> Floats:
-    return np.asarray(np.sqrt(weights @ np.square(rows.rough.partial))[None])
 
 
 def _main_parts(rows: Rows) -> Integers:

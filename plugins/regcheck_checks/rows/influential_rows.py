@@ -1,4 +1,3 @@
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -9,10 +8,9 @@ from regcheck_checks._words import number
 from regcheck_checks.rows._choosers import Listed
 from regcheck_checks.rows._damage import GENERAL_RULES, position, same_rows, standing_apart
 from regcheck_checks.rows._groups import LONG_TAIL, Sign, apart, is_on_the_fit, moves_the_fit
-from regcheck_checks.rows._masked import PLAUSIBLE, DoubtfulMasked, Masked, Subsets, log_chance_of_any
-from regcheck_checks.rows._verdicts import ROUNDING, by_position, by_residual, by_subset
+from regcheck_checks.rows._masked import DoubtfulMasked, Masked, Subsets
+from regcheck_checks.rows._verdicts import ROUNDING, by_residual, by_subset
 
-SURE = 1e-3  # the chance that some set of rows lies as far off as the trimmed ones, below which they are a fault
 COOK = 1  # without such a row, the coefficients move to about the edge of their 50% confidence region
 SIGNIFICANT = 0.01  # that any row of the table has so large a studentized residual
 
@@ -24,7 +22,7 @@ class InfluentialRows(RowCheck):
     significant too, at 1% over all the rows, and else as a note.
 
     A cluster pulls the fit so near that none of its rows has a large residual or Cook's distance. The rule finds one
-    by trimmed least squares and by looking for a gap in the direction of distant rows. It reports rows that stand
+    by least trimmed squares, from many starts in a table of up to 100 rows. It reports rows that stand
     apart when their joint Cook's distance reaches 1 and the other rows' fitted values move by a fifth of σ or more.
     It gives a note when the table is too small to be sure, and when the rows are only the largest of a skewed table,
     which logarithms make ordinary.
@@ -55,16 +53,9 @@ class InfluentialRows(RowCheck):
         return [masked := Masked(fit), DoubtfulMasked(masked), Subsets(fit)]
 
     def verdict(self, group: Group) -> Verdict | None:
-        if group.sign is Sign.TRIMMED and (verdict := by_residual(group)):
-            chance = log_chance_of_any(group.count, group.count + group.rest.summary.count, group.misfit[1])
-            return (
-                replace(verdict, clear=verdict.clear and chance < math.log(SURE))
-                if chance < math.log(PLAUSIBLE)
-                else None
-            )
-        if group.sign is Sign.SUBSET:
-            return by_subset(group)
-        return by_position(group) if group.sign is Sign.CLUSTER else None
+        if group.sign is Sign.TRIMMED:
+            return by_residual(group)
+        return by_subset(group) if group.sign is Sign.SUBSET else None
 
     def scanner(self, fit: Fit) -> Callable[[Rows], Top | None] | None:
         solution = fit.solution
@@ -79,7 +70,7 @@ class InfluentialRows(RowCheck):
         for group in groups:
             is_named = np.isin(group.top.rows, named)
             if not (is_named.all() or (is_named.any() and group.verdict is LONG_TAIL)):
-                masked = group.count > 1 and group.sign in (Sign.CLUSTER, Sign.TRIMMED, Sign.SUBSET)
+                masked = group.count > 1 and group.sign in (Sign.TRIMMED, Sign.SUBSET)
                 hiding = "Together they pull the fit toward them, and hide one another. " if masked else ""
                 remedy = f"{hiding}Check {'it' if group.count == 1 else 'them'} at the source."
                 yield standing_apart(self, group, position(group), remedy)

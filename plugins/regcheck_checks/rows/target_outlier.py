@@ -56,7 +56,7 @@ class Residuals(Departures):
             return None
         solution, direction = self.fit.solution, np.zeros(len(self.fit.design.labels))
         direction[: solution.features + 1] = np.append(-solution.slopes, 1) / np.sqrt(solution.noise_variance)
-        return Beyond(solution.scaling, direction, cut, either_side=True, mean_weight=solution.weight / solution.count)
+        return Beyond(solution.scaling, direction, cut, mean_weight=solution.weight / solution.count)
 
 
 def _sizes(rows: Rows) -> Floats:
