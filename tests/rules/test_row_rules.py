@@ -54,7 +54,7 @@ def test_a_wrong_unit_invents_no_other_finding_and_gives_its_damage(healthy, lin
 @pytest.mark.parametrize("factor", [1000, 0.01])
 def test_a_fifth_of_a_column_in_another_unit(healthy, lint, rows, factor):
     table = healthy(rows).assign(a=lambda t: t.a + 120)
-    table.loc[: rows // 5 - 1, "a"] *= factor
+    table.loc[table.sample(rows // 5, random_state=0).index, "a"] *= factor
     [found] = lint(table, target=None)
     assert (found.rule, found.row_count, found.data["factor"]) == ("unit-mismatch", rows // 5, factor)
 
@@ -121,6 +121,7 @@ def test_a_large_block_in_another_unit_is_cut_at_its_own_edge(healthy, lint):
     table = healthy(8000)
     table.loc[:799, "a"] *= 1000
     table.loc[0, "a"] = 18_000
+    table = table.sample(frac=1, random_state=0)
     assert [(finding.rule, finding.row_count) for finding in lint(table)] == [("unit-mismatch", 800)]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from regcheck import Finding, Group, Mend, Rule, Severity, Solution, counted
 from regcheck.pictures import Picture
 from regcheck_checks._words import cell, listing, number, r_squared, span
-from regcheck_checks.rows._groups import Sign, blamed
+from regcheck_checks.rows._groups import Sign, blamed, is_on_the_fit
 from regcheck_checks.rows._skew import is_long_tail
 from regcheck_checks.rows._tails import HIGHEST
 from regcheck_checks.rows._verdicts import ROUNDING, share
@@ -51,7 +51,8 @@ def standing_apart(rule: Rule, group: Group, message: str, remedy: str, **data: 
     if (group.sign is Sign.COOK or not group.verdict.clear) and is_long_tail(group):
         remedy = "This is the long tail of a skewed table, and ordinary in logarithms: consider fitting those."
     found = group_finding(rule, group, message, remedy, **data)
-    if group.rest.options.learner == "trees" and design.target_at not in columns:  # a tree splits on ranks
+    is_target_wrong = design.target_at in columns and not is_on_the_fit(group)
+    if group.rest.options.learner == "trees" and not is_target_wrong:  # a tree splits on ranks
         return replace(found, severity=Severity.NOTE)
     return replace(found, mends=[Mend.reject()]) if group.verdict.clear and share(group) <= MOST_REJECTED else found
 

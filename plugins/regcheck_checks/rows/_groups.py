@@ -8,7 +8,6 @@ from regcheck import Fit, Group, Mask, Regression, Top, Verdict
 from regcheck_checks.rows._choosers import Either, Listed
 
 FEW = 3  # rows; more than this can be a kind of their own
-LARGEST_SHARE = 0.3  # of the rows; more are a part of the table, whatever they are like
 VERY_FAR = 30  # robust standard deviations; no population of a healthy table lies so far from the rest
 OFF_THE_FIT = 5  # standard errors; normal noise passes it less than once in a million rows
 FAR_OUTSIDE, FAR_INSIDE = 4, 8  # standard deviations that blame a column: outside the others' range, and within it
@@ -34,12 +33,12 @@ class Sign(StrEnum):
 
 def apart(fit: Fit, long_tails: bool = False) -> list[Group]:
     """Joins what several rounds peeled off one column, and parts what is plainly two."""
-    joined: dict[tuple[int, str], Group] = {}
+    joined: dict[tuple[int, str, bool], Group] = {}
     known = [
         group for group in fit.groups if group.sign in list(Sign) and (long_tails or group.verdict is not LONG_TAIL)
     ]
     for group in (group for group in known if group.verdict.clear):
-        key = blamed(group)[0], group.verdict.identity
+        key = blamed(group)[0], group.verdict.identity, group.sign is Sign.STRUCTURE
         first = joined.get(key)
         joined[key] = first.joined(group, Either(first.suspects.excess, group.suspects.excess)) if first else group
     return [part for group in joined.values() for part in parted(group)] + [g for g in known if not g.verdict.clear]
@@ -74,12 +73,11 @@ def blamed(group: Group) -> list[int]:
     far = (distance > np.where(outside, FAR_OUTSIDE, FAR_INSIDE)) & measured(group.rest) & np.isfinite(distance)
     columns = sorted(np.flatnonzero(far).tolist(), key=lambda at: -distance[at])
     columns = columns if found is None else [found, *columns]
-    if group.sign is Sign.STRUCTURE and not far[:features].any():
-        broken = (
-            np.nan_to_num(np.mean(rows.partial**2, axis=1) / group.after.vif)
-            * measured(group.rest, related=True)[:features]
-        )
-        columns = [at for at in np.argsort(-broken)[:MOST_BLAMED].tolist() if broken[at] >= BLAMED_SHARE * broken.max()]
+    if group.sign is Sign.STRUCTURE:
+        breaks = np.nan_to_num(np.mean(rows.partial**2, axis=1) / group.after.vif)
+        breaks *= measured(group.rest, related=True)[:features]
+        broken = [at for at in np.argsort(-breaks)[:MOST_BLAMED].tolist() if breaks[at] >= BLAMED_SHARE * breaks.max()]
+        columns = columns if far[broken[0]] else broken  # a row may be far out in another column by chance
     return list(dict.fromkeys(columns)) or list(range(features, size))
 
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from regcheck import Floats, Regression, Search, Suspects, f_tail, robust_scale
 from regcheck_checks.rows._choosers import Beyond, Listed
-from regcheck_checks.rows._groups import LARGEST_SHARE, Sign
+from regcheck_checks.rows._groups import Sign
 from regcheck_checks.rows._probes import Natural
 from regcheck_checks.rows._tails import FEW_ROWS, Tail, choose_gap
 from regcheck_checks.rows._trimmed import PRIOR, TRUSTED_SHARE, concentrate, trimmed_fit
+from regcheck_checks.rows._verdicts import LARGEST_SHARE
 
 WIDEST = 128  # columns; the sample of a wider table has too few rows for a fit of its own
 FALSE_ALARMS = 5e-5  # for a table; a quarter of what a plain probe is allowed, because trimming widens gaps

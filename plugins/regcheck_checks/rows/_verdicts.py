@@ -5,10 +5,8 @@ import numpy as np
 from regcheck import Group, Verdict
 from regcheck_checks.rows._groups import (
     FEW,
-    LARGEST_SHARE,
     LONG_TAIL,
     OFF_THE_FIT,
-    Sign,
     blamed,
     is_on_the_fit,
     is_remote,
@@ -19,6 +17,7 @@ from regcheck_checks.rows._skew import is_long_tail
 
 FEW_SHARE = 0.005  # a larger share of rows, far out but on the fit, is a kind of its own and no fault
 SMALL_SHARE = 0.025  # a larger one is a population, however far out, unless it lies off the fit
+LARGEST_SHARE = 0.3  # of the rows; more are a part of the table, whatever they are like
 TIGHT = 0.4  # of the other rows' spread; a natural population is seldom so much narrower in several columns
 ROUNDING = 0.01  # of the target's spread; a smaller residual is no outlier, however exact the rest is
 DAMAGING_CHANCE = 2e-3  # damage raises a gap this unlikely from a note to a warning
@@ -67,7 +66,7 @@ def _by_position(group: Group) -> Verdict | None:
     if is_off and (significant or moves_the_fit(group)):
         return _fault(group, "far out, and off the fit")
     if not significant:
-        is_doubtful = is_few(group) and _is_unlikely(group) and group.sign is Sign.VALUE
+        is_doubtful = is_few(group) and _is_unlikely(group)
         return Verdict("far out, beyond a gap that could be chance", clear=False) if is_doubtful else None
     if is_few(group):
         return _fault(group, "few, and far out")

@@ -87,6 +87,9 @@ class InfluentialRows(RowCheck):
         significant = ~(np.array(chances) >= SIGNIFICANT) & (
             abs(rows.standard_residual) >= ROUNDING * (1 - rows.leverage)
         )
+        significant &= (
+            bool(fit.family) or fit.bulk.distinct[fit.design.target_at] > 2
+        )  # a flag's noise is far from normal
         in_a_group = np.isin(top.rows, [row for group in groups if group.count > 1 for row in group.top.rows])
         for chosen, is_clear in (significant, True), (~significant & ~in_a_group, False):
             if not chosen.any():
