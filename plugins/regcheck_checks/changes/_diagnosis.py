@@ -56,8 +56,7 @@ def diagnose(seen: Comparison, searched: bool = False) -> list[Change]:
 
 def moves(seen: Comparison) -> Floats:
     """By column, its distance if that is beyond its usual step, and else 0."""
-    least = np.where(np.arange(len(seen.distances)) < seen.rows.numeric, WIDE = 30  # columns; of ten times as many, the oddest is by chance up to twice as odd
-COMPANY, COMPANY_OF_LEVELS)
+    least = np.where(np.arange(len(seen.distances)) < seen.rows.numeric, COMPANY, COMPANY_OF_LEVELS)
     return np.where(seen.distances >= np.maximum(least, noise(seen)), seen.distances, 0)
 
 
