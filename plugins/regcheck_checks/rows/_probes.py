@@ -17,6 +17,7 @@ FALSE_ALARMS = 2e-4  # allowed to each kind of probe, for a table
 KEPT = 320  # exact scores for each probe: enough for a listed group, and a tail beneath it
 SLACK = 8  # times as many are gathered before they are sorted and cut
 NEAR = 4  # robust standard deviations, in place of FAR in a small table
+MOST_PROBES = 200  # columns on each side whose tails are fitted in one round, which sets aside far fewer groups
 WILD = 30  # the ratio across a gap that the sample alone can vouch for
 MINORITY = 0.45  # of the rows; with more, it is not clear which side of the gap is the table
 FEWEST_SPARE_ROWS = 3  # with fewer, residuals have no scale
@@ -185,11 +186,23 @@ def signed_values(columns: Integers, sides: Integers, rows: Rows) -> Floats:
 
 def _reaching(fit: Regression, columns: range, far: float) -> list[tuple[int, int]]:
     """Each column and side on which some value lies this many robust standard deviations out."""
-    bulk = fit.present
-    watched = bulk.numeric & measured(fit) & (bulk.scale > 0)
-    reaches = (1, bulk.high - bulk.median), (-1, bulk.median - bulk.low)
-    found = [(side, np.flatnonzero(watched & (reach >= far * bulk.scale)).tolist()) for side, reach in reaches]
-    return [(column, side) for side, own in found for column in own if column in columns]
+    bulk, found = fit.present, list[tuple[int, int]]()
+    watched = np.flatnonzero(bulk.numeric & measured(fit) & (bulk.scale > 0))
+    watched = watched[(watched >= columns.start) & (watched < columns.stop)]
+    for side, extreme in (1, bulk.high), (-1, bulk.low):
+        own = watched[side * (extreme - bulk.median)[watched] >= far * bulk.scale[watched]]
+        if len(own) > MOST_PROBES:
+            cells = np.column_stack([bulk.ordered[own], extreme[own]])
+            own = np.sort(own[_starkest(side * (cells - bulk.median[own, None]) / bulk.scale[own, None], far)])
+        found += [(column, side) for column in own.tolist()]
+    return found
+
+
+def _starkest(scores: Floats, far: float) -> Integers:
+    """The probes whose widest gap is widest for its depth: in a power law, depth × log ratio is exponential."""
+    scores = np.sort(np.fmax(scores, 1), axis=1)[:, ::-1]
+    spacings = np.log(scores[:, :-1] / scores[:, 1:]) * np.arange(1, scores.shape[1]) * (scores[:, :-1] >= far)
+    return np.argsort(-np.fmax.reduce(spacings, axis=1), kind="stable")[:MOST_PROBES]
 
 
 def _peaks(scorer: Scorer, floors: Floats, rows: Rows) -> Peaks:
