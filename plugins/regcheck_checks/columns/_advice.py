@@ -84,12 +84,13 @@ class Adviser:
             easing = [term for term in trials if term == worst or self._vif(worst, trials[term]) <= EASES * highest]
             if not easing:
                 break
-            term = min(easing, key=lambda term: (trials[term].unexplained, self.terms[term].name))
-            if not self._is_free(trials[term]):
-                return dropped, trial, ([*dropped, term], trials[term])
-            if not all(
-                _can_go(fit, self._columns([*self._gone, *dropped, term])) for fit in {self.fit, self.fit.stored}
-            ):
+            easing.sort(key=lambda term: (trials[term].unexplained, self.terms[term].name))
+            if not self._is_free(trials[easing[0]]):
+                return dropped, trial, ([*dropped, easing[0]], trials[easing[0]])
+            fits, taken = dict.fromkeys([self.fit, self.fit.stored]), [*self._gone, *dropped]
+            free = (term for term in easing[:MOST_DROPS] if self._is_free(trials[term]))
+            safe = (term for term in free if all(_can_go(fit, self._columns([*taken, term])) for fit in fits))
+            if (term := next(safe, None)) is None:
                 break
             dropped, trial = [*dropped, term], trials[term]
             left.remove(term)

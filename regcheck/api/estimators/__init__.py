@@ -40,6 +40,7 @@ class Audit:
             self._reading = reading = _read(fitted, data)
             terms = self._terms(as_it_is=for_figures and reading.model.penalised)
             self._stored = terms.stored
+            self._matrix = self._in_every_row(data.frame, reading.matrix) if reading.matrix and terms.made else None
             self.model = self._facts(terms, self._join(terms))
         self.target = data.target
         self.options = self._settings(given, for_figures)
@@ -48,7 +49,7 @@ class Audit:
         """Give the training table the columns that the model has given this one."""
         frame, reading = as_frame(source, training), self._reading
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            matrix = reading.design(frame) if reading.design and self._joined else None
+            matrix = self._in_every_row(frame, reading.design(frame)) if reading.design and self._matrix else None
             for name, what in self._joined.items():
                 training.add(name, self._values(what, frame, matrix), name, self._data.table.made_from[name])
 
@@ -81,7 +82,7 @@ class Audit:
         return made
 
     def _add(self, label: str, what: int | tuple[str, ...] | None, sources: tuple[str, ...]) -> str:
-        values = self._values(what, self._data.frame, self._reading.matrix)
+        values = self._values(what, self._data.frame, self._matrix)
         name = self._data.table.add(label.replace("`", ""), values, made_from=sources or (label,))
         self._joined[name] = what
         return name
@@ -93,10 +94,20 @@ class Audit:
             assert self._reading.offset
             return self._reading.offset(frame)
         assert matrix
-        values = matrix.everywhere(what)
-        # A row is left out for the cell that the table lacks, and not once more for each column that is made from it.
-        values[~self._data.is_complete(self._stored, frame)] = 0
-        return values
+        return np.where(self._data.is_complete(self._reading.sources[what], frame), matrix.everywhere(what), np.nan)
+
+    def _in_every_row(self, frame: Any, matrix: Matrix) -> Matrix:
+        """A row that lacks one cell still has the columns that are made from its others, so lend it that cell."""
+        if matrix.rows.all() or not matrix.rows.any() or not self._reading.design:
+            return matrix
+        lent, lender = frame.copy(), int(matrix.rows.argmax())
+        for name in self._reading.model.features:
+            label, places = self._data.labels[name], np.arange(len(frame))
+            lent[label] = frame[label].array[np.where(self._data.is_complete([name], frame), places, lender)]
+        try:
+            return self._reading.design(lent)
+        except RegcheckError:  # such a row may hold a level that the model has never seen
+            return matrix
 
     def _facts(self, terms: Terms, made: list[str]) -> Model:
         reading, model = self._reading, self._reading.model
