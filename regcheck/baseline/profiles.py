@@ -21,6 +21,7 @@ Json = dict[str, Any]
 def to_json(profile: Profile) -> Json:
     used = set(profile.used)
     content: Json = {"rows": profile.rows, "target": profile.target, "spare": list(profile.spare)}
+    content["repeats"] = round(profile.repeats, 2)
     for key, wanted in ("used", True), ("unused", False):
         names = sorted(name for name in profile.kinds if (name in used) is wanted)
         content[key] = {
@@ -41,7 +42,15 @@ def from_json(content: Json) -> Profile:
     }
     used = [str(name) for names in content["used"].values() for name in names]
     likeness = _likeness(content) if "columns" in content else None
-    return Profile(int(content["rows"]), content["target"], kinds, used, list(content["spare"]), likeness)
+    return Profile(
+        int(content["rows"]),
+        content["target"],
+        kinds,
+        used,
+        list(content["spare"]),
+        float(content["repeats"]),
+        likeness,
+    )
 
 
 def _column(likeness: Likeness, at: int) -> Json:

@@ -46,7 +46,8 @@ class Fit(Regression):
         idle = {dependency.redundant for dependency in linear.dependencies if linear.solution.residual_df}
         idle.update(np.flatnonzero(~linear.solution.scaling.varies).tolist())
         spare = sorted(name for name, span in design.spans.items() if idle.issuperset(span) and name != design.target)
-        return Profile(self.raw_rows, design.target, self.kinds, self.used_columns, spare, likeness)
+        repeats = 1 - len({row.tobytes() for row in self.sample.values.T}) / len(self.sample) if likeness else 0.0
+        return Profile(self.raw_rows, design.target, self.kinds, self.used_columns, spare, repeats, likeness)
 
     @cached_property
     def accepted_profile(self) -> Profile | None:

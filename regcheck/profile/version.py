@@ -74,6 +74,7 @@ class Profile:
     kinds: Mapping[str, str]  # of every column of the table
     used: Sequence[str]  # by the model
     spare: Sequence[str]  # of those, the constant and the redundant, which regcheck advises to drop
+    repeats: float  # the share of the rows that are like an earlier one
     likeness: Likeness | None  # None for a table too small to hide in
 
     def compared(self, series: Series, rows: int, may_grow: bool = True) -> Iterator[Comparison]:

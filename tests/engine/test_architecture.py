@@ -23,7 +23,7 @@ def test_all_rules_share_two_passes(healthy):
     table["total"] = table.a + table.b
     assert passes(table) == 3
     assert passes(table.assign(d=table.d.where(table.index != 9, 1e7))) == 3
-    table.loc[:50, "c"] = -999
+    table.loc[::400, "c"] = -999
     assert passes(table) == 3
 
 
