@@ -119,9 +119,10 @@ def accuracy(seed):
                 done = regcheck.fix_report(broken, target="y", unsafe=unsafe)
                 gaps[plant.__name__].append([rms(predicted(t, clean) - truth) / sigma for t in (broken, done.table)])
                 restless += not regcheck.fix(done.table, target="y", unsafe=unsafe).equals(done.table)
-                if (gap := gaps[plant.__name__][-1])[1] > NEAR:
+                if not (gap := gaps[plant.__name__][-1])[1] <= NEAR:
                     changes = "; ".join(f"{change.rule} {change}" for change in done.changes)
-                    print(f"  {host}, {plant.__name__} in {names[0]}: {gap[0]:.2f}σ → {gap[1]:.2f}σ: {changes}")
+                    where = " and ".join(names[: 1 + (plant is swap)])
+                    print(f"  {host}, {plant.__name__} in {where}: {gap[0]:.2f}σ → {gap[1]:.2f}σ: {changes}")
     for kind, pairs in {**gaps, "all": [pair for own in gaps.values() for pair in own]}.items():
         before, after = np.mean(np.array(pairs) <= NEAR, axis=0)
         print(f"{kind:16} within {NEAR}σ: {before:4.0%} as planted, {after:4.0%} mended, of {len(pairs)}")

@@ -26,9 +26,10 @@ def finding_lines(report: TableReport, finding: Finding, colour: bool = False) -
     yield f"{plain(f'{report.path}:{_place(report, finding)}:')} {_label(finding, colour)}: {plain(finding.message)}"
     if finding.help:
         yield f"  {plain(finding.help)}"
-    has_places = finding.rows and (finding.row_count > 1 or len(finding.labels))
-    if last := " ".join(filter(None, [wording.places(finding) if has_places else "", wording.mend(finding)])):
-        yield f"  {paint(last, DIM, colour)}"
+    if finding.rows and (finding.row_count > 1 or len(finding.labels)):
+        yield f"  {paint(wording.places(finding), DIM, colour)}"
+    if finding.fix:
+        yield f"  {paint(wording.mend(finding), DIM, colour)}"
 
 
 def paint(text: str, style: str, colour: bool) -> str:
@@ -38,7 +39,7 @@ def paint(text: str, style: str, colour: bool) -> str:
 def _table(report: TableReport, colour: bool, fold: bool) -> Iterator[str]:
     yield f"{paint(report.path + ':', BOLD, colour)} {plain(wording.shape(report))}"
     if report.skipped:
-        yield f"  {paint(wording.skipped(report, shown=3), DIM, colour)}"
+        yield f"  {paint(wording.skipped(report, fold), DIM, colour)}"
     if report.findings:
         yield ""
     kinds = defaultdict(list)

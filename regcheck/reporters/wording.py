@@ -1,5 +1,6 @@
 """The sentences that several formats share. They are raw: each format escapes them in its own way."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -7,6 +8,9 @@ from regcheck.core.finding import Finding, Severity
 from regcheck.core.plaintext import counted, listed
 from regcheck.reporters.outcome import Outcome
 from regcheck.reporters.report import TableReport
+
+NAMED_SKIPS = 3  # rules of one reason that the folded text report names
+_LACKS_OPTION = re.compile(r"needs --(?!target)[\w -]+")  # a lack of the target is worth its own words
 
 
 def shape(report: TableReport) -> str:
@@ -48,12 +52,18 @@ def folded(findings: Sequence[Finding]) -> str:
     return f"{len(findings):,} more of this kind{names}. --format full shows each."
 
 
-def skipped(report: TableReport, shown: int = 100) -> str:
-    """The skipped rules, with each reason once."""
-    by_reason = defaultdict(list)
+def skipped(report: TableReport, fold: bool = False) -> str:
+    """The skipped rules, with each reason once. Folded, those that only lack an option share one clause."""
+    idle = [skip for skip in report.skipped if _LACKS_OPTION.fullmatch(skip.reason)]
+    by_reason, groups = defaultdict(list), []
+    if fold and len(idle) > NAMED_SKIPS:
+        *options, last = sorted({option for skip in idle for option in re.findall(r"--[\w-]+", skip.reason)})
+        groups.append(f"{len(idle)} rules that need {' or '.join(filter(None, [', '.join(options), last]))}")
     for skip in report.skipped:
-        by_reason[skip.reason].append(skip.rule)
-    groups = [f"{listed(rules, len(rules), shown)} ({reason})" for reason, rules in by_reason.items()]
+        if not groups or skip not in idle:
+            by_reason[skip.reason].append(skip.rule)
+    for reason, rules in by_reason.items():
+        groups.append(f"{listed(rules, len(rules), NAMED_SKIPS if fold else len(rules))} ({reason})")
     return "Skipped: " + "; ".join(groups) if groups else ""
 
 

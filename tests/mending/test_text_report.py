@@ -14,7 +14,7 @@ def test_the_report_says_what_can_be_mended(cli, mending, homes):
     for safe, flag, word in (True, "", "safe"), (False, " --unsafe", "unsafe"):
         mending(Mend.blank("age", safe=safe), rows=[3, 4], always=True)
         lines = cli("lint", "in.csv", "--target", "rent", "--format", "json", "-o", "report.json").stdout.splitlines()
-        assert f"  Lines 4, 5. regcheck fix{flag} mends this." in lines
+        assert f"  regcheck fix{flag} mends this." in lines
         assert f"regcheck fix{flag} can mend 1 finding." in lines
         assert json.loads(Path("report.json").read_text())["tables"][0]["findings"][0]["fix"] == word
 
@@ -42,3 +42,12 @@ def test_repeats_fold_into_a_screenful_and_other_formats_keep_each(cli, monkeypa
     assert "60 warnings, 1 note." in text
     for format in "full", "json", "sarif":
         assert cli("lint", "in.csv", "--format", format).stdout.count("fault 59") == 1
+
+
+def test_many_rules_that_lack_an_option_share_one_clause(cli, homes):
+    homes().to_csv("in.csv", index=False)
+    lint, rules = ("lint", "in.csv", "--target", "rent", "--select"), "extrapolation,split-overlap,r2-mismatch"
+    assert "extrapolation, split-overlap (needs --against)" in cli(*lint, rules).stdout
+    rules += ",residual-orthogonality"
+    assert "  Skipped: 4 rules that need --against, --predictions or --reported-r2\n" in cli(*lint, rules).stdout
+    assert "r2-mismatch (needs --reported-r2)" in cli(*lint, rules, "--format", "full").stdout
