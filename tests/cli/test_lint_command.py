@@ -158,11 +158,8 @@ def test_stats(cli, homes):
     assert len(Path("rows.csv").read_text().splitlines()) == 201
     lines = [line.split() for line in cli(*args).stdout.splitlines()]
     assert ["R²", f"{r2:.6g}"] in lines
-    assert [
-        "living",
-        f"{figures['coefficients']['living']:.6g}",
-        f"{figures['standard_errors']['living']:.6g}",
-    ] in lines
+    living = next(line for line in lines if line[:1] == ["living"])
+    assert living[1:3] == [f"{figures[key]['living']:.6g}" for key in ("coefficients", "standard_errors")]
 
 
 def test_stats_without_a_target_names_what_to_drop(cli, homes):
