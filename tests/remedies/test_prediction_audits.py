@@ -202,3 +202,8 @@ def test_an_r2_that_flatters():
     assert verdicts("r2-inflated", linear(), target="y") == []
     frame = linear().assign(y=lambda f: f.y + 100)
     assert verdicts("r2-inflated", frame, target="y", no_intercept=True) == [("warning", "uncentred")]
+
+
+def test_repeated_rows_do_not_let_a_wide_table_pass():
+    x = np.random.default_rng(0).normal(size=(30, 400))[[*range(30), 0, 1]]
+    assert verdicts("r2-inflated", x, target=x[:, 0] ** 2) == [("error", "no-residual-df")]

@@ -3,7 +3,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from regcheck import Check, Finding, Fit, counted
+from regcheck import Check, Finding, Fit, Solution, counted
 from regcheck_checks._words import r_squared
 from regcheck_checks.audits._audit import own_model, reported_r2
 from regcheck_checks.columns._severity import TREES
@@ -15,8 +15,8 @@ CROWDED = 2.5  # rows for each coefficient
 class R2Inflated(Check):
     """The R² of this table would flatter the model.
 
-    - `no-residual-df` (error): the rank equals the number of rows, so any target is fitted perfectly. The rules
-      that would only repeat this are skipped.
+    - `no-residual-df` (error): the rank equals the number of rows, so any target is fitted perfectly; or there are
+      more columns than rows. The rules that would only repeat this are skipped.
     - `few-rows`: R² is 0.1 above the adjusted R² (note), or 0.3 above and more than twice it, with at most 2.5
       rows for each coefficient (warning). The finding gives the leave-one-out R² too.
     - `uncentred`: with no constant in the model, R and statsmodels measure the target from zero. A note when that
@@ -39,7 +39,7 @@ class R2Inflated(Check):
     def skip_reason(self, fit: Fit) -> str | None:
         if fit.split:
             return "a test split is not fitted on"
-        if not fit.linear.solution.residual_df:
+        if _is_saturated(fit.linear.solution):
             return None
         if fit.options.learner == "trees":
             return TREES
@@ -51,12 +51,15 @@ class R2Inflated(Check):
         solution, rows = fit.linear.solution, counted(fit.summary.count, "row")
         is_other_model = fit.model is not None and (fit.model.penalised or not own_model(fit))
         penalised = fit.options.ridge not in (None, 0) or fit.options.learner == "trees" or is_other_model
-        if not solution.residual_df:
+        if _is_saturated(solution):
             columns = counted(fit.design.width, "design column")
+            reason, effect = "any target would be fitted perfectly", "Least squares gives R² = 1 even for noise."
+            if solution.residual_df:
+                reason, effect = f"their rank is only {solution.rank:,}", "The fit cannot tell their effects apart."
             yield self.finding(
                 "note" if penalised else "error",
-                f"{rows} cannot check {columns}: any target would be fitted perfectly",
-                "Least squares gives R² = 1 even for noise. Collect more rows, use fewer features, or fit ridge.",
+                f"{rows} cannot check {columns}: {reason}",
+                f"{effect} Collect more rows, use fewer features, or fit ridge.",
                 cause="no-residual-df",
             )
             return
@@ -85,3 +88,7 @@ class R2Inflated(Check):
                 cause="uncentred",
                 data={"r2": fit.r2, "centred_r2": centred},
             )
+
+
+def _is_saturated(solution: Solution) -> bool:
+    return not solution.residual_df or solution.is_wide
