@@ -16,6 +16,7 @@ MOST_GROUPS = 4096  # that a pass keeps, which bounds its memory
 MOST_CANDIDATES = 4  # of each kind, the likeliest first; each costs a few sorts of the sample
 SAME_MEAN = 0.15  # standard deviations of the target; smoothing moves an encoding's mean a little
 TOO_CLOSE = 0.1  # of the scatter that chance gives group means, even about the true ones
+SMALLEST_GROUPS = 1.3  # rows on average; where most are alone, an encoding is a copy in most rows
 HARMLESS = 0.01  # of the target's variance; the means of large groups give less of each row away
 SMALL_GROUPS, MOST_SIZES = range(3, 9), 12  # sizes that are always tried, and how many more may be
 NEIGHBOURS = 8  # values of the column, among which a row looks for another of its group
@@ -119,9 +120,8 @@ def _in_sample(fit: Fit, pair: Pair, is_exact: bool) -> Leak | None:
             return None
         groups = fit.scan_raw(pair.by_value)
     chance, noise = _too_close(groups, TOO_CLOSE)
-    if chance > CHANCE:
+    if chance > CHANCE or (size := groups.sums[0].mean()) < SMALLEST_GROUPS:
         return None
-    size = groups.sums[0].mean()
     given = noise / size
     message = (
         f"{fit.design.labels[pair.column]} is the mean of {fit.design.target} in groups of about {number(size, 2)} "
