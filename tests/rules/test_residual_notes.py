@@ -113,3 +113,10 @@ def test_huber_is_not_offered_where_it_would_shift_the_fit(healthy, lint, rng):
 def test_a_logarithm_is_offered_where_it_cures_the_tails(healthy, lint, rng):
     table = healthy(4000).assign(y=lambda t: np.exp(t.a / 50 + rng.normal(0, 0.6, 4000)))
     assert "Model log(y)" in lint(table, notes=True, select="heavy-tails")[0].help
+
+
+def test_a_bend_in_effects_alone(lint, rng):
+    f, g = rng.integers(1, 9, (2, 600))
+    table = pd.DataFrame({"f": f, "g": g, "y": f * g + rng.normal(size=600)})
+    found = lint(table, notes=True, target=None, formula="y ~ 1 | f + g")
+    assert "nonlinearity" in [finding.rule for finding in found]

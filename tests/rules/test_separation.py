@@ -34,7 +34,7 @@ def test_a_flag_with_one_outcome(trial, found, rng, rows, family):
     [one] = found(table, family=family)
     assert (one.severity, one.cause, one.columns) == ("warning", "column", ["cracked"])
     assert one.message == f"y is 1 in all {table.cracked.sum():,} rows where cracked is 1"
-    assert one.rows == (np.flatnonzero(table.cracked)[:100] + 1).tolist()
+    assert one.rows == (np.flatnonzero(table.cracked) + 1).tolist()
 
 
 def test_a_threshold_gets_no_advice_to_fit_a_logit(trial, lint):

@@ -84,7 +84,7 @@ def encodings(fit: Fit) -> Iterator[Leak]:
     spread, centre = summary.spread, summary.centre
     shift = abs(centre[columns] - centre[target]) / spread[target]
     ratio = spread[columns] / spread[target]
-    r = summary.scatter[target, columns] / np.sqrt(summary.scatter[target, target] * np.diag(summary.scatter)[columns])
+    r = summary.products_with(target)[columns] / np.sqrt(summary.squares[target] * summary.squares[columns])
     error = 3 / np.sqrt(summary.count)
     # A mean has its rows' centre, less spread and no more range. The target's slope on it is 1, or more if smoothed.
     beyond = np.maximum(summary.low[target] - summary.low, summary.high - summary.high[target])[columns]

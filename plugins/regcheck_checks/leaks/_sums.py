@@ -32,8 +32,9 @@ GLANCE = 128  # rows that show whether a column is worth comparing in full
 
 def linear(fit: Fit) -> Iterator[Leak]:
     solution, design = fit.solution, fit.design
-    relation, exact = _from_the_fit(fit) if solution.residual_df else None, solution.is_exact
-    if solution.residual_df < FEWEST_SPARE_ROWS and (stepwise := _stepwise(fit)):
+    has_fit = solution.residual_df and not solution.is_wide
+    relation, exact = _from_the_fit(fit) if has_fit else None, solution.is_exact
+    if (solution.is_wide or solution.residual_df < FEWEST_SPARE_ROWS) and (stepwise := _stepwise(fit)):
         relation, exact = stepwise, math.sqrt(stepwise.unexplained) <= solution.rounding
     if not relation:
         return
@@ -45,8 +46,8 @@ def linear(fit: Fit) -> Iterator[Leak]:
         return
     columns, target = design.sources_of(relation.columns), fit.sample.values[design.target_at]
     error = target - coefficients @ fit.sample.values[relation.columns]
-    if design.absorbed and _needs_levels(fit, slopes):
-        columns.append(design.absorbed)
+    if effects := _needed_effects(fit, slopes):
+        columns += effects
         error = fit.sample_rows.residual
     if rests_on_huge_rows(target, error):
         return
@@ -94,18 +95,21 @@ def _stepwise(fit: Fit) -> Relation | None:
     return None
 
 
-def _needs_levels(fit: Fit, slopes: Floats) -> bool:
-    means = fit.solution.scaling.level_means
-    return means is not None and bool(np.std(means[len(slopes)] - slopes @ means[: len(slopes)]) > math.sqrt(SUSPECT))
+def _needed_effects(fit: Fit, slopes: Floats) -> list[str]:
+    if (means := fit.solution.scaling.level_means) is None:
+        return []
+    left = means[len(slopes)] - slopes @ means[: len(slopes)]
+    return fit.design.effects_behind(left) if np.std(left) > math.sqrt(SUSPECT) else []
 
 
 def _is_bookkeeping(fit: Fit, relation: Relation, coefficients: Floats, left: float) -> bool:
     if left <= CERTAIN or not 0 < len(relation.terms) <= FEW:
         return left <= CERTAIN
     features = fit.design.features
+    if features > fit.summary.count:  # so few rows can show no other column to be informative
+        return left <= NEAR
     idle = np.delete(fit.centred.scaling.correlation[features, :features], relation.columns)
     displaced = bool((idle**2 > max(INFORMATIVE, 20 / fit.summary.count)).any())  # 20 / n is p < 1e-5
-    displaced |= len(idle) >= fit.summary.count  # so few rows can show no column to be informative
     is_sum = bool((abs(abs(coefficients) - 1) < 0.01 + 3 * np.sqrt(left)).all()) and len(idle) > 0
     return (left <= NEAR and displaced) or (left <= SUSPECT and is_sum and (displaced or left <= NEAR))
 

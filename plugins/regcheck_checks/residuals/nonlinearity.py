@@ -87,7 +87,7 @@ def _remedies(fit: Fit, tried: Trials | None, bent: str | None) -> Iterator[tupl
 
 def _bent_column(fit: Fit, effect: float) -> str | None:
     rows, features = fit.sample_rows, fit.design.features
-    if features > WIDEST:
+    if not 0 < features <= WIDEST:
         return None
     root = np.sqrt(rows.weights)
     squares = rows.standard[:features] ** 2 * root
