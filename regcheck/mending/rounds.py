@@ -102,9 +102,11 @@ def mend(draft: Version, lint: Lint, unsafe: bool, is_allowed: Callable[..., boo
         except RegcheckError as error:
             if not made:
                 raise RegcheckError(f"its copy cannot be linted: {error}") from error
-            rules = ", ".join(dict.fromkeys(change.rule for change in made))
+            # The safe mends get another try without the others.
+            blamed = [step for step in steps if not step.mend.safe] or steps
+            rules = ", ".join(dict.fromkeys(step.finding.rule for step in blamed))
             remarks.append(f"The mends of {rules} are not made, because the copy could not be linted: {error}")
-            spent.update(step.key for step in steps)
+            spent.update(step.key for step in blamed)
             continue
         for key in "features", "categorical":
             if gone := [name for name in getattr(draft.options, key) if name not in getattr(copy.options, key)]:

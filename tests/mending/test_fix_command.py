@@ -90,6 +90,12 @@ def test_a_mend_that_leaves_nothing_to_fit_is_not_made(cli, mending, source):
     assert "The mends of planted are not made" in done.stdout
 
 
+def test_safe_mends_are_made_even_if_an_unsafe_one_cannot_be(cli, mending):
+    mending(Mend.drop("area", "age", "city"), Mend.blank("age", ROWS, safe=True))
+    cli(*FIX, "--unsafe")
+    assert pd.read_csv("out.csv").age.isna().sum() == 2
+
+
 def test_a_mend_that_never_ends_is_given_up(cli, mending):
     seen = mending(Mend.swap("area", "age", ROWS), always=True)
     assert cli(*FIX, "--unsafe").exit_code == 1
