@@ -251,9 +251,10 @@ def test_rows_that_the_training_table_holds_are_no_fault(healthy, lint, rng):
     assert [found.rows for found in lint(week, against=history, select=RULES)] == [[10]]
 
 
-def test_a_far_cell_is_found_among_more_skewed_columns_than_are_probed(lint, rng):
-    table = pd.DataFrame(rng.lognormal(0, 0.8, (700, 300))).add_prefix("x")
-    table.loc[9, "x280"] = 1e5
-    assert ([10], "x280") in [
+def test_a_far_cell_is_found_among_more_skewed_columns_than_are_probed(lint, rng, monkeypatch):
+    monkeypatch.setattr("regcheck_checks.rows._probes.MOST_PROBES", 2)
+    table = pd.DataFrame(rng.lognormal(0, 0.8, (700, 30))).add_prefix("x")
+    table.loc[9, "x28"] = 1e5
+    assert ([10], "x28") in [
         (found.rows, found.columns[0]) for found in lint(table, target=None, select=RULES + ",unit-mismatch")
     ]

@@ -40,13 +40,17 @@ class HighLeverage(RowCheck):
     between columns, or when it alone decides a coefficient (leverage 1). Other rows from a leverage of 0.5
     get a note, unless they owe it to a small level of a category.
 
+    The largest rows of a skewed table are at most a note, where logarithms make them ordinary. A far cell is also
+    found in a row that a missing cell keeps out of the fit. With `--learner trees`, rows that stand apart are a note.
+
     Fixed cut-offs such as 2p/n are not used, because nearly every real table passes them.
 
     **Why it matters.** An error in such a row moves the fit, yet leaves a small residual.
 
     **Example.** `length = 39.5 and mass = 41 do not go together as in the other rows`
 
-    **Fix.** Check the row. If it is right, collect more like it, transform the column, or leave it out.
+    **Fix.** Check the row. If it is right, collect more like it, transform the column, or leave it out, as
+    `fix --unsafe` does.
 
     **Reference.** Hoaglin and Welsch (1978), The hat matrix in regression and ANOVA.
     """

@@ -14,13 +14,15 @@ class TargetOutlier(Check):
     """A target value is far from what the other rows predict.
 
     Far means at least six robust standard deviations, and beyond a gap that the residuals' own tail makes
-    unlikely. Heavy-tailed noise alone is therefore not reported. A gap that could be chance gives a note.
+    unlikely. Heavy-tailed noise alone is therefore not reported. A gap that could be chance gives a note. So
+    does the tail of a skewed target or a count, where logarithms make it ordinary.
 
     **Why it matters.** Such a value is often a slip, and its square inflates σ and every standard error.
 
     **Example.** `time is 78.65 where the other rows predict 13.5 (14 standard errors away)`
 
-    **Fix.** Check the value at its source. `stats --huber` shows a fit that gives it less weight.
+    **Fix.** Check the value at its source. `stats --huber` shows a fit that gives it less weight, and
+    `fix --unsafe` takes the row out.
     """
 
     name = "target-outlier"
