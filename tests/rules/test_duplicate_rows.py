@@ -119,3 +119,18 @@ def test_keys_are_compared_exactly(healthy, duplicates, keys):
 def test_words_among_numeric_keys_are_keys_and_blanks_are_none(healthy, duplicates, tmp_path):
     healthy().assign(id=["A1", "A2", "", "", *range(496)]).to_csv(path := tmp_path / "t.csv", index=False)
     assert [(found.cause, found.rows) for found in duplicates(path, key="id", exclude="id")] == [("no-key", [3, 4])]
+
+
+@pytest.mark.parametrize(("copies", "severity"), [(160, "note"), (400, "warning")])
+def test_a_replaced_table_may_repeat_rows_about_as_its_accepted_version_did(
+    duplicates, rng, tmp_path, copies, severity
+):
+    def bookings(kinds, copies):
+        table = pd.DataFrame(rng.integers(0, kinds, (2000 - copies, 4)), columns=list("abcy"))
+        return twice(table, copies).sample(frac=1, random_state=0)
+
+    gate = {"baseline": tmp_path / "b.json", "name": "t"}
+    accepted = bookings(11, 0)
+    assert not duplicates(accepted)
+    duplicates(accepted, update_baseline=True, **gate)
+    assert [found.severity for found in duplicates(bookings(40, copies), **gate)] == [severity]

@@ -41,7 +41,8 @@ def by_position(group: Group) -> Verdict | None:
 
 
 def _unless_long_tail(group: Group, verdict: Verdict | None) -> Verdict | None:
-    if not verdict or not is_long_tail(group) or (_is_tight(group) and not is_on_the_fit(group)):
+    """A tail is spread out. Nearly identical rows that move the fit are a cluster, however plausible each one is."""
+    if not verdict or not is_long_tail(group) or (_is_tight(group) and moves_the_fit(group)):
         return verdict
     return LONG_TAIL if verdict.clear or moves_the_fit(group) else None
 

@@ -21,6 +21,7 @@ MARGIN = 4  # on the estimate of chance, which cannot see every way in which col
 FALSE_ALARMS = 1e-3
 FEWEST, SMALLEST_SHARE = 5, 0.02  # fewer copies change no figure
 BY_CHANCE = 0.05  # of the copies; if more may be rows in their own right, no mend takes them out
+USUAL = 2.5  # times the accepted version's share of repeats; one season of bookings can double it
 HALF = 0.5
 REMEDY = "Copies count double, and land on both sides of a split. Look for a repeated load or join."
 
@@ -33,6 +34,8 @@ class DuplicateRows(RowCheck):
     Fewer than five repeats, and under 2% of the rows, are a note. So are rows that differ in their time or in a
     column outside the model, unless that is a running id, or they fill one stretch of time as a delivery that came
     again does. It keeps a 64-bit hash of each row, and is skipped past 20 million rows.
+
+    Repeats are also a note in a table that replaces an accepted version which had nearly as many.
 
     With `--key`, every row is checked, used or not, and a repeated key is an error. A missing cell is a value like
     any other, but rows that lack the whole key get a note instead.
@@ -92,7 +95,7 @@ class DuplicateRows(RowCheck):
         if 2 * len(used) > len(alike) or (_matters(len(used), size) and _is_beyond_chance(len(used), expected)):
             if len(rows) / fit.rows > 2 * len(used) / size:  # rows that lack most cells are alike by chance
                 rows = used
-            severity = "warning" if _matters(len(used), size) else "note"
+            severity = "warning" if _matters(len(used), size) and not _is_usual(fit, len(used) / size) else "note"
             message = f"{_repeat(len(rows), size if rows is used else fit.rows)} an earlier row, {chance}"
             mends = [Mend.reject()] if expected <= BY_CHANCE * len(used) else []
             yield self._finding(severity, message, REMEDY, rows, mends=mends, data={"expected": expected})
@@ -119,6 +122,12 @@ def _repeat(count: int, size: int) -> str:
 
 def _matters(count: int, size: int) -> bool:
     return count >= FEWEST or (count > 1 and count >= SMALLEST_SHARE * size)
+
+
+def _is_usual(fit: Fit, repeated: float) -> bool:
+    """Whether the accepted version, which this table replaces, repeated its rows about as often."""
+    is_replaced = fit.comparisons and not any(seen.run for _, seen in fit.comparisons)
+    return bool(is_replaced and fit.accepted_profile and repeated < USUAL * fit.accepted_profile.repeats)
 
 
 def _is_beyond_chance(count: int, expected: float) -> bool:
