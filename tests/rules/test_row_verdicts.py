@@ -136,10 +136,36 @@ def large_cells_that_their_rows_do_not_bear_out(healthy, rng):
     return table
 
 
-@case()
-def list_prices_are_one_observation_each(healthy, rng):
-    prices = np.where(np.arange(1000) % 50, rng.choice([*range(40, 61)], 1000), 2)
-    return healthy(1000).assign(price=np.where(np.arange(1000) % 50 == 1, 17, prices))
+@case(("high-leverage", "warning", 8))
+def a_few_far_rows_are_more_in_a_larger_table(healthy, rng):
+    return on_the_plane(healthy(2000), range(0, 2000, 250), a=rng.normal(170, 8, 8))
+
+
+@case(("influential-rows", "warning", 3))
+def damage_raises_an_unlikely_gap_in_a_small_table(healthy, rng):
+    return healthy(60).assign(y=lambda t: t.y - 50 * (t.index % 20 == 9))
+
+
+@case(("target-outlier", "warning", 40))
+def a_slight_move_of_a_precise_fit_is_no_influence(healthy, rng):
+    return healthy(5000).assign(y=lambda t: t.y - 80 * (t.index % 125 == 9))
+
+
+@case(("target-outlier", "note", 2))
+def the_tail_of_a_count_hardly_moves_the_fit(healthy, rng):
+    return healthy(1000).assign(y=np.r_[rng.negative_binomial(1, 0.35, 998), 60, 62])
+
+
+@case(("influential-rows", "warning", 165))
+def many_rows_need_only_a_narrow_gap(healthy, rng):
+    return healthy(2000).assign(y=lambda t: t.y - 38 * (t.index % 12 == 9))
+
+
+@case(("high-leverage", "warning", 1))
+def a_broken_sum_in_an_ordinary_city_is_no_long_tail(healthy, rng):
+    table = cities(rng, 1000)
+    table["total"] = table["size"] + 50 * table.shops + rng.normal(0, 100, 1000) + 3000 * (table.index == 9)
+    return table.assign(y=rng.normal(size=1000))
 
 
 @case(formula="y ~ a * b + I(b ** 4) + poly(c, 4)")
@@ -155,8 +181,8 @@ def four_runs_of_the_stack_loss_plant(healthy, rng):
 
 @case(("influential-rows", "warning", 4))
 def a_small_table_cannot_show_a_gap_but_its_fit_can(healthy, rng):
-    x = np.r_[rng.normal(0, 1, 43), 3.4, rng.normal(5.6, 0.03, 4)]
-    return pd.DataFrame({"x": x - 20, "y": np.where(x > 5, -3, x) + rng.normal(0, 1, 48)})
+    x = np.r_[rng.normal(0, 1, 43), 2.9, rng.normal(5, 0.03, 4)]
+    return pd.DataFrame({"x": x - 20, "y": np.where(x > 4, 0, x) + rng.normal(0, 1, 48)})
 
 
 @case(("target-outlier", "warning", 1), family="poisson")
