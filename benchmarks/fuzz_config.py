@@ -13,11 +13,11 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
+from regcheck.baseline.gate import Baseline
 from regcheck.cli.jobs import Plan
 from regcheck.config.file import load
 from regcheck.config.selection import configured_rules
 from regcheck.core.errors import RegcheckError
-from regcheck.reporters.baseline import Baseline
 
 FIXTURES = Path(__file__).resolve().parent.parent / "tests/cli/version1"
 HANG_SECONDS = 30
@@ -76,9 +76,8 @@ def use_config(path: str) -> None:
 
 
 def use_baseline(path: str) -> None:
-    baseline = Baseline.load(path)
+    baseline = Baseline(path)
     baseline.update([], prune=True)
-    baseline.to_json()
 
 
 def main(seconds: int = 600, seed: int = 0) -> int:

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from regcheck import Comparison, Floats, Integers, Series, record
+from regcheck_checks.changes._bounds import refined
 from regcheck_checks.changes._change import Change
 from regcheck_checks.changes._diagnosis import diagnose
 from regcheck_checks.changes._natural import is_natural_level, is_natural_run
-from regcheck_checks.changes._runs import SHORTEST, STANDARD_ERRORS, stepped_runs
+from regcheck_checks.changes._runs import LONGEST, SHORTEST, STANDARD_ERRORS, stepped_runs
 
 FEWEST_ROWS = 2 * SHORTEST + 20  # with fewer, the rows outside a run make no history
 MOST_LEVELS = 3  # each costs a diagnosis
@@ -26,17 +27,33 @@ class Batch:
         return [self.seen.rows.names[column] for column in self.change.columns]
 
 
-def broken_runs(series: Series, values: Floats, target: str | None) -> list[Batch]:
-    """`values` are the signals of the series."""
-    found = []
-    for start, stop in stepped_runs(values):
+def broken_runs(series: Series, kinds: list[Floats], target: str | None) -> list[Batch]:
+    """`kinds` are the signals of the series."""
+    found: list[Batch] = []
+    for start, stop in stepped_runs(kinds):
         seen = Comparison.within(series, start, stop, target)
-        found += [Batch(seen, change) for change in diagnose(seen, searched=True) if not is_natural_run(seen, change)]
+        found += filter(None, (_confirmed(series, seen, change, target) for change in diagnose(seen, searched=True)))
     return strongest(found)
 
 
-def broken_levels(series: Series, values: Floats, codes: dict[str, Integers], target: str | None) -> Iterator[Batch]:
+def _confirmed(series: Series, seen: Comparison, change: Change, target: str | None) -> Batch | None:
+    """A fault's own signs mark its run more exactly than the search does, and it must hold for that run."""
+    start, stop, *_ = refined(seen, change)
+    if not SHORTEST / 2 <= stop - start <= LONGEST * len(series):
+        return None
+    if seen.run and (start, stop) != seen.run[1:]:
+        seen, columns = Comparison.within(series, start, stop, target), set(change.columns)
+        if not (again := [own for own in diagnose(seen, searched=True) if columns.intersection(own.columns)]):
+            return None
+        change = again[0]
+    return None if is_natural_run(seen, change) else Batch(seen, change)
+
+
+def broken_levels(
+    series: Series, kinds: list[Floats], codes: dict[str, Integers], target: str | None
+) -> Iterator[Batch]:
     """`codes` has each row's level, by category."""
+    values = np.vstack(kinds) if codes and kinds else np.empty((0, len(series)))
     offers = [(height, name, code) for name, own in codes.items() for height, code in _odd_levels(values, own)]
     for _, name, code in sorted(offers, reverse=True)[:MOST_LEVELS]:
         rest, own = series.only([at for at, other in enumerate(series.names) if other != name]), codes[name]

@@ -8,6 +8,7 @@ import numpy as np
 from regcheck import Block, Comparison, Fit, Floats, Mask, Series, record, times
 from regcheck_checks.changes._change import Change
 from regcheck_checks.changes._diagnosis import RARER
+from regcheck_checks.changes._runs import LONGEST
 
 MARGIN = 12  # sampled rows on each side of an edge, between which every row is looked at
 TOLERATED = 20  # times the share of misleading rows: so many may speak against an edge at which the time changes
@@ -34,19 +35,24 @@ class During:
         return np.asarray((time > key[0]) | ((time == key[0]) & (block.numbers >= key[1])))
 
 
-def bounds(fit: Fit, seen: Comparison, change: Change, by_rows: bool) -> During:
+def refined(seen: Comparison, change: Change) -> tuple[int, int, float, float]:
+    """The run of the series that the signs of this fault mark best; the sign that divides; the share that mislead."""
     assert seen.run
-    (series, start, stop), sign = seen.run, evidence(seen, change)
-    signs = sign(series)
+    (series, start, stop), signs = seen.run, evidence(seen, change)(seen.run[0])
     middle = (signs[start:stop].mean() + np.delete(signs, slice(start, stop)).mean()) / 2
     totals, centre = np.append(0, np.cumsum(signs - middle)), (start + stop) // 2
     start, stop = int(totals[:centre].argmin()), centre + int(totals[centre:].argmax())
-    slack = (
-        SLACK
-        * (stop - start)
-        * (doubt := np.mean((signs > middle) != np.isin(np.arange(len(signs)), range(start, stop))))
-    )
-    start, stop = 0 if start <= slack else start, len(series) if len(series) - stop <= slack else stop
+    misleads = signs > middle
+    misleads[start:stop] ^= True
+    slack = SLACK * (stop - start) * misleads.mean()
+    return 0 if start <= slack else start, len(series) if len(series) - stop <= slack else stop, middle, misleads.mean()
+
+
+def bounds(fit: Fit, seen: Comparison, change: Change, by_rows: bool) -> During:
+    assert seen.run
+    series, sign, (start, stop, middle, doubt) = seen.run[0], evidence(seen, change), refined(seen, change)
+    if stop - start > max(LONGEST * len(series), 2 * (seen.run[2] - seen.run[1])):  # the signs are too weak to say more
+        start, stop = seen.run[1:]
     nears = [During(_key(series, edge - MARGIN), _key(series, edge + MARGIN), by_rows) for edge in (start, stop)]
     fetched = fit.scan_raw(partial(_fetch, nears))
     keys = []

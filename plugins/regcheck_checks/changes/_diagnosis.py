@@ -47,7 +47,8 @@ def diagnose(seen: Comparison, searched: bool = False) -> list[Change]:
         flipped,
         misaligned,
     ):
-        for change in test(seen) if test is not misaligned or not found else ():
+        keep_ties = all(own.conversion and own.conversion.scale > 0 for own in found)
+        for change in test(seen) if test is not misaligned or keep_ties else ():
             is_new = not any(set(change.columns) & set(other.columns) for other in found)
             if is_new and change.force >= least:
                 found.append(change)

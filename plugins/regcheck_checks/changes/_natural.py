@@ -11,6 +11,7 @@ SHORTEST = 45  # rows, of a run that is neither empty nor stuck
 SMALL_TABLE = 300  # rows; with fewer, the history is too short to trust for any but a gross change
 INTERLEAVED = 0.1  # of the rows have another level than the row before; with fewer, the table is sorted by it
 RECURRENCES, LIKE_SHARES = 5, 0.15  # how often each new level comes back; by how much the levels' shares may differ
+SORTED = 0.5  # the rank correlation of a column with the order of the rows
 JUMP = 20  # times a smooth column's usual move
 SMOOTH, VERY_SMOOTH = (
     0.8,
@@ -33,14 +34,16 @@ def is_natural_run(seen: Comparison, change: Change) -> bool:
         return (
             change.now < NEARLY_ALL
             or change.force < PLAIN / 2
-            or (cells[(start + stop) // 2] == np.nanmin(cells) and _runs_into_its_floor(seen, column))
+            or _is_sorted_down_to(cells[(start + stop) // 2], outside)
         )
     if stop - start < SHORTEST or (len(series) < SMALL_TABLE and change.force < GROSS):
         return True
     if change.cause == "recoded":
         is_early = change.now < NEARLY_ALL and stop < len(series)  # some levels of its first years are gone
         return (
-            len(series) < SMALL_TABLE or is_early or not _is_renaming(seen, column - series.numeric, cells[start:stop])
+            len(series) < SMALL_TABLE
+            or is_early
+            or not _is_renaming(seen, column - series.numeric, cells[start:stop], outside)
         )
     if change.conversion:
         is_slight = 1 / SMALL_FACTOR < abs(change.conversion.scale) < SMALL_FACTOR and change.conversion.scale != -1
@@ -78,22 +81,24 @@ def _is_sorted_by(marks: Floats) -> bool:
     return bool(np.mean(marks[1:] != marks[:-1]) < INTERLEAVED)
 
 
-def _runs_into_its_floor(seen: Comparison, column: int) -> bool:
+def _is_sorted_down_to(value: float, others: Floats) -> bool:
     """As in a table that is sorted by earnings, and ends with those who have none."""
-    whole, before, after = (own.bands[column] for own in (seen.whole, seen.before, seen.after))
-    return bool(np.median(before) <= whole[2] and before[0] - np.median(after) <= whole.std())
+    ranks = np.argsort(np.argsort(others := others[~np.isnan(others)], kind="stable"))
+    is_floor = len(others) > 1 and 0 <= others.min() - value <= np.median(others) - others.min()
+    return bool(is_floor and abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) >= SORTED)
 
 
-def _is_renaming(seen: Comparison, category: int, marks: Floats) -> bool:
-    """New names recur, and leave the shares as they were. A table sorted by region has other districts in each."""
+def _is_renaming(seen: Comparison, category: int, marks: Floats, others: Floats) -> bool:
+    """New names take turns as the old did, and leave the shares as they were. A new region has other districts."""
     before, after = seen.before.shares[category], seen.after.shares[category]
     gone, new = np.sort(before * (before > RARER * after)), np.sort(after * (after > RARER * before))
     recur = np.count_nonzero(marks[1:] != marks[:-1]) >= RECURRENCES * np.count_nonzero(after)
+    recur &= 1 / 2 <= np.mean(marks[1:] != marks[:-1]) / np.mean(others[1:] != others[:-1]) <= 2
     return bool(recur and abs(gone - new).sum() / 2 <= (by_chance(seen) + LIKE_SHARES) * new.sum())
 
 
 def _is_untied(seen: Comparison, change: Change) -> bool:
-    return change.force >= 2 and (change.usual >= FIRMLY_TIED or abs(change.now) <= by_chance(seen))
+    return change.usual >= FIRMLY_TIED or abs(change.now) <= by_chance(seen)
 
 
 def _is_no_single_jump(cells: Floats, start: int, stop: int, conversion: Conversion, force: float) -> bool:

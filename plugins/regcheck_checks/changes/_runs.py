@@ -1,6 +1,8 @@
 """Where in a series some column steps: the runs of rows that are worth a diagnosis."""
 
 from collections.abc import Iterator
+from heapq import nlargest
+from itertools import chain, zip_longest
 
 import numpy as np
 
@@ -10,13 +12,14 @@ SHORTEST = 40  # rows
 LONGEST = 0.6  # of the rows; past half, it is the other rows that differ
 BINS = 64
 STANDARD_ERRORS = 5.2  # the best run of a few hundred signals that are pure noise seldom reaches this
-MOST_RUNS = 6  # each costs a diagnosis
+MOST_RUNS, OF_A_KIND = 10, 3  # each costs a diagnosis; the kinds take turns, so that a season cannot crowd a fault out
 MOST_TIED, MOST_LEVELS = 128, 48  # number columns, and levels of a category, that are scored against each other
+MOST_STUCK = 3  # runs of like length; a column with more is stuck by its nature
 TINY = 1e-3  # of a column's size or spread; smaller still makes no difference to a signal
 
 
-def signals(series: Series) -> Floats:
-    """Series of which some fault moves the mean, one in each row, centred and scaled."""
+def signals(series: Series) -> list[Floats]:
+    """Series of which some fault moves the mean, centred and scaled: a matrix for each kind, with one in each row."""
     cells, numbers = series.cells, series.cells[: series.numeric]
     glance = np.sort(numbers[:, :: max(1, len(series) // 256)], axis=1)
     present = np.count_nonzero(~np.isnan(glance), axis=1)[:, None]
@@ -28,26 +31,25 @@ def signals(series: Series) -> Floats:
     bounded = scores / (1 + abs(scores))
     size = np.log(abs(scores + (middle / spread).astype(np.float32)) + TINY)
     roughness = np.log(abs(np.diff(scores, prepend=scores[:, 1:2])) + 0.03)
-    parts = [
-        absent[absent.any(axis=1)],
-        _stuck(cells),
-        bounded,
-        size,
-        roughness,
-        *map(_first_seen, cells[series.numeric :]),
-    ]
+    categories = cells[series.numeric :]
+    first_seen = np.reshape([*map(_first_seen, categories)], categories.shape)
+    kinds = [absent[absent.any(axis=1)], first_seen, size, bounded, _stuck(cells), roughness]
     if 0 < series.numeric <= MOST_TIED and len(cells) > 1:
-        parts.append(_disagreement(bounded, list(map(_common_levels, cells[series.numeric :]))))
-    return _standardised(np.vstack(parts, dtype=np.float32))
+        kinds += _disagreement(bounded, list(map(_common_levels, categories)))
+    return [_standardised(kind.astype(np.float32, copy=False)) for kind in kinds if len(kind)]
 
 
-def stepped_runs(values: Floats) -> list[tuple[int, int]]:
+def stepped_runs(kinds: list[Floats]) -> list[tuple[int, int]]:
     """The runs, as a start and a stop, in which some signal steps most sharply."""
-    size = values.shape[1]
+    size = kinds[0].shape[1] if kinds else 0
     edges = np.linspace(0, size, min(BINS, size // 10) + 1).astype(int)
+    best = [
+        [(values[at], start, stop) for _, at, start, stop in nlargest(OF_A_KIND, _offers(values, edges))]
+        for values in kinds
+    ]
     found: list[tuple[int, int]] = []
-    for _, at, start, stop in sorted(_offers(values, edges), reverse=True)[: 4 * MOST_RUNS]:
-        run = sharpened(values[at], edges[start], edges[stop], 2 * edges[1])
+    for signal, start, stop in filter(None, chain(*zip_longest(*best))):
+        run = sharpened(signal, edges[start], edges[stop], 2 * edges[1])
         if SHORTEST <= run[1] - run[0] <= LONGEST * size and not any(_is_same(run, other) for other in found):
             found.append(run)
     return found[:MOST_RUNS]
@@ -98,8 +100,8 @@ def _stuck(cells: Floats) -> Floats:
     same = coarse[:, 1:] == coarse[:, :-1]
     for column in np.flatnonzero((same[:, :-3] & same[:, 1:-2] & same[:, 2:-1] & same[:, 3:]).any(axis=1)).tolist():
         lengths = np.diff(np.flatnonzero(np.diff(cells[column], prepend=np.nan, append=np.nan)))
-        if lengths.max() >= SHORTEST:
-            stuck.append(np.repeat(2 * lengths > max(lengths.max(), 2 * SHORTEST - 1), lengths))
+        if lengths.max() >= SHORTEST and np.count_nonzero(is_long := 2 * lengths > lengths.max()) <= MOST_STUCK:
+            stuck.append(np.repeat(is_long & (lengths >= SHORTEST), lengths))
     return np.reshape(stuck, (-1, cells.shape[1]))
 
 
@@ -114,14 +116,14 @@ def _common_levels(marks: Floats) -> Floats:
     return np.asarray(marks == levels[np.argsort(-counts)[:MOST_LEVELS], None], np.float32)
 
 
-def _disagreement(scores: Floats, flags: list[Floats]) -> Floats:
+def _disagreement(scores: Floats, flags: list[Floats]) -> list[Floats]:
     """For each column, the log odds that a cell is unrelated to the rest of its row, and whether the two move alike."""
     table, size = _standardised(np.vstack([scores, *flags])), len(scores)
     inverse = np.linalg.inv(table @ table.T / table.shape[1] + 0.02 * np.eye(len(table)))
     precision = np.diag(inverse)[:size, None].astype(np.float32)
     residual = inverse[:size].astype(np.float32) @ table / precision
     own, predicted = (np.diff(part, prepend=part[:, :1]) for part in (table[:size], table[:size] - residual))
-    return np.vstack([(precision * residual**2 - table[:size] ** 2).clip(-6, 6), (own * predicted).clip(-1, 1)])
+    return [(precision * residual**2 - table[:size] ** 2).clip(-6, 6), (own * predicted).clip(-1, 1)]
 
 
 def _standardised(values: Floats) -> Floats:

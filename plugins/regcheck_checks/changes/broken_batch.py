@@ -60,9 +60,9 @@ class BrokenBatch(RowCheck):
         design, series = fit.design, fit.series
         if len(series) < FEWEST_ROWS or not series.names:
             return
-        values, order = signals(series), np.lexsort((fit.raw_sample.numbers, times(fit.raw_sample)))
+        kinds, order = signals(series), np.lexsort((fit.raw_sample.numbers, times(fit.raw_sample)))
         codes = {name: design.levels(fit.raw_sample, name)[order] for name in design.categories}
-        runs, levels = broken_runs(series, values, design.target), broken_levels(series, values, codes, design.target)
+        runs, levels = broken_runs(series, kinds, design.target), broken_levels(series, kinds, codes, design.target)
         batches = strongest(batch for batch in (*runs, *levels) if not _has_precedent(fit, batch))
         blamed = {name for batch in batches for name in batch.names}
         short = [batch for batch in _short_runs(fit, streaks) if blamed.isdisjoint(batch.names)] if streaks else []
