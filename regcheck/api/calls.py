@@ -67,7 +67,7 @@ def lint(
     scikit-learn, statsmodels or pyfixest to audit. With `baseline`, only what it does not accept is
     reported, and `name` says which of its tables this is. Raises `RegcheckError` where the command would exit with 2.
     """
-    path = _path(table, name)
+    path = report_path(table, name)
     source, settled, facts = prepare(table, options, model)
     if baseline is None:
         if update_baseline:
@@ -82,7 +82,7 @@ def lint(
     return Report(**vars(gate.applied(Outcome([report])).reports[0]))
 
 
-def _path(table: Any, name: str | None) -> str:
+def report_path(table: Any, name: str | None) -> str:
     """A name that is a file's shares that file's place in the baseline."""
     if name is not None:
         return shown(name) if is_url(name) or os.path.isfile(name) else f"<{name}>"

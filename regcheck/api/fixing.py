@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from regcheck.api.arguments import prepare
-from regcheck.api.calls import LintKeywords, _path
+from regcheck.api.calls import LintKeywords, report_path
 from regcheck.api.joined import Joined
 from regcheck.api.report import Report
 from regcheck.baseline.gate import Baseline
@@ -67,7 +67,7 @@ def _fixed(table: Any, keywords: Mapping[str, Any], unsafe: bool, whole: bool) -
         raise RegcheckError("fix does not run on Dask. Save the table as Parquet, which `regcheck fix` streams.")
     is_path = isinstance(table, str | os.PathLike)
     keywords = dict(keywords)
-    path, accepts = _path(table, keywords.pop("name", None)), keywords.pop("baseline", None)
+    path, accepts = report_path(table, keywords.pop("name", None)), keywords.pop("baseline", None)
     baseline = None if accepts is None else Baseline(os.fspath(accepts))
 
     def lint(version: Table, options: Options) -> TableReport:
