@@ -32,7 +32,8 @@ class Split:
         self._executor, self._labels = test.blocks.executor, test.design.labels
         columns = {column.name: column for column in self._executor.table.columns}
         # The time and the group say nothing about a prediction, so this table need not have them.
-        self._design = Design(replace(training.design.roles, time=None, group=None), training.design.codings)
+        roles = replace(training.design.roles, time=None, group=None)
+        self._design = Design(roles, training.design.codings, training.design.effects)
         for wanted in self._design.roles.columns:
             if not (found := columns.get(wanted.name)):
                 spare = [name for name in columns if name not in training.design.names]

@@ -127,6 +127,9 @@ WORLDS = {
         adult=(adult := table.tilt > 0).map(str), pay=table.volume * (1 + 1.2 * adult)
     ),
     "flags that trade places": lambda table: table.assign(old=1 * (table.index < 1100), new=1 * (table.index >= 1100)),
+    "a product with a flag": lambda table: table.assign(
+        urban=(urban := 1 * (table.index < 700)), urban_weight=urban * table.weight
+    ),
     "districts": lambda table: table.assign(district=[f"d{row // 30}" for row in table.index]),
     "random walks": lambda table: table.assign(
         **table[["weight", "volume"]].sub(table.mean(numeric_only=True)[:2]).cumsum()
@@ -138,6 +141,15 @@ WORLDS = {
 def test_a_changing_world_is_let_through(parcels, world):
     for seed in range(3):
         assert not batches(world(parcels(seed=seed).drop(columns="day")))
+
+
+def test_one_town_of_many_may_differ_tenfold(parcels):
+    table, town = parcels(), slice(900, 1100)
+    table.loc[town, "distance"] *= 10
+    traits = pd.DataFrame(np.random.default_rng(0).integers(1, 40, (len(table), 3)), columns=["tax", "zone", "toll"])
+    assert "distance" in [finding.columns[0] for finding in batches(table.join(traits))]
+    traits.loc[town] = 45
+    assert "distance" not in [finding.columns[0] for finding in batches(table.join(traits))]
 
 
 def test_a_healthy_table_takes_no_pass_for_it(parcels):

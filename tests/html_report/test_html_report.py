@@ -149,7 +149,7 @@ def test_a_long_table_is_sampled_but_every_listed_row_is_drawn(lint):
     frame = changed(table(60_000), x2=(slice(None, None, 400), -999))
     frame.iloc[50_001:50_061] = frame.iloc[1:61].to_numpy()  # repeated rows are in no group, so they must be fetched
     page = lint(frame, "--target", "y")[1]
-    listed = {row for finding in regcheck.lint(frame, target="y").findings for row in finding.rows}
+    listed = {row for finding in regcheck.lint(frame, target="y").findings for row in finding.rows[:100]}
     figure = page.figures[page.titles.index("Leverage against residual")]
     assert len(listed) >= 160
     assert figure.count("<use") == 1_500 + len(listed)

@@ -4,6 +4,7 @@ import pytest
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 
+import regcheck
 from regcheck.core.options import Options
 from regcheck.run import lint_table
 from regcheck.testing import assert_batch_invariant
@@ -206,3 +207,9 @@ def test_honest_columns_that_look_like_means_take_no_pass(rng):
     options = Options(target="y", select=("target-leak",))
     assert not lint_table(table, options, path="t", progress=lambda number, _: seen.add(number)).findings
     assert len(seen) == 2
+
+
+def test_fixed_effects_that_leave_no_spare_row_are_no_leak():
+    rng, rows = np.random.default_rng(0), np.arange(500)
+    table = pd.DataFrame({"x": rng.normal(size=500), "y": rng.normal(size=500), "id": rows.clip(0, 492), "f": rows % 7})
+    assert regcheck.lint(table, formula="y ~ x | id + f", select="target-leak").findings == []

@@ -130,7 +130,7 @@ def test_codes_in_the_rows_that_stay_are_no_findings_of_other_rules(lint, rng):
     ]
 
 
-def test_a_tree_can_split_off_a_code_in_a_feature_but_not_in_the_target():
+def test_trees_still_hear_of_codes():
     table = put(put(related(), -999, 0.05), 9999, 0.01, "y")
     severities = {finding.columns[0]: finding.severity for finding in found(SentinelValue, table, learner="trees")}
-    assert severities == {"x": "note", "y": "warning"}
+    assert severities == {"x": "warning", "y": "warning"}

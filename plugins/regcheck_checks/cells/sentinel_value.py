@@ -1,9 +1,8 @@
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from regcheck import Finding, Fit, Group, Severity, Verdict
+from regcheck import Fit, Group, Verdict
 from regcheck_checks._words import cell, span
 from regcheck_checks.cells._codes import LABELLED, PILE, Edge, codes
 from regcheck_checks.cells._stand_ins import StandIn, StandInCheck, holding
@@ -22,8 +21,6 @@ class SentinelValue(StandInCheck):
     - off a scale whose last step is well filled: 9 among 1 and 2;
     - one value in many rows, farther from the others than they are from each other;
     - zero, in a few rows of a narrow positive column.
-
-    With `--learner trees`, a code in a feature is a note, because a tree can split it off.
 
     **Why it matters.** The fit takes the code for a measurement, and a few such rows decide the coefficient.
 
@@ -50,11 +47,6 @@ class SentinelValue(StandInCheck):
         if not isinstance(found, StandIn) or not (found.is_seen or _holds(group, found)):
             return None
         return Verdict(found.reason, gross=True, identity=found.kind)
-
-    def judge(self, fit: Fit) -> Iterator[Finding]:
-        for finding in super().judge(fit):
-            is_harmless = fit.options.learner == "trees" and fit.design.target not in finding.columns
-            yield replace(finding, severity=Severity.NOTE) if is_harmless else finding
 
     def words(self, fit: Fit, found: StandIn, count: int) -> tuple[str, str]:
         remedy, bulk = 'It looks like a code for "missing": read it as missing.', fit.present

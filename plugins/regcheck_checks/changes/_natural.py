@@ -19,6 +19,7 @@ SMOOTH, VERY_SMOOTH = (
 )  # correlations of neighbouring rows at which jumps are events; the second for gross ones
 AT_THE_EDGE = 3  # rows, whose median is a smooth column's value there
 FIRMLY_TIED = 0.85  # a correlation; a weaker tie may fade in some period or level
+TRAITS = 3  # columns; one or two may only be the run's year and month
 SMALL_FACTOR, LARGE_FACTOR = 2, 50  # the world makes a factor below the first; firms and levels, one below the second
 
 
@@ -47,11 +48,13 @@ def is_natural_run(seen: Comparison, change: Change) -> bool:
         )
     if change.conversion:
         is_slight = 1 / SMALL_FACTOR < abs(change.conversion.scale) < SMALL_FACTOR and change.conversion.scale != -1
-        return (is_slight and change.force < GROSS) or _is_no_single_jump(
-            cells, start, stop, change.conversion, change.force
+        return (
+            (is_slight and change.force < GROSS)
+            or _is_one_place(series.cells[: series.numeric], start, stop)
+            or _is_no_single_jump(cells, start, stop, change.conversion, change.force)
         )
-    if change.is_copy:  # in one school, each group is a whole class
-        return stop - start < LONG and stop < len(series)
+    if change.is_copy:  # in one school, each group is a whole class; a product with a flag is zero elsewhere
+        return (stop - start < LONG and stop < len(series)) or bool(np.mean(outside == 0) >= NEARLY_ALL)
     return change.cause == "unknown" or (change.cause == "misaligned" and not _is_untied(seen, change))
 
 
@@ -71,6 +74,14 @@ def is_natural_level(seen: Comparison, change: Change, peers: int) -> bool:
     if change.cause == "misaligned":
         return not (change.usual >= FIRMLY_TIED and abs(change.now) <= by_chance(seen) and change.force >= GROSS)
     return change.cause != "swapped" or change.is_copy or change.force < GROSS
+
+
+def _is_one_place(numbers: Floats, start: int, stop: int) -> bool:
+    """Where several other columns keep one value throughout, as a town's tax rate does, the rows are of one place."""
+    run, others = numbers[:, start:stop], np.delete(numbers, slice(start, stop), axis=1)
+    own = run[:, [len(run.T) // 2]]
+    is_trait = (np.mean(run == own, axis=1) >= NEARLY_ALL) & (np.mean(others == own, axis=1) < 1 - NEARLY_ALL)
+    return np.count_nonzero(is_trait) >= TRAITS
 
 
 def _is_large(conversion: Conversion) -> bool:

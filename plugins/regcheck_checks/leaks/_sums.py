@@ -82,7 +82,8 @@ def _from_the_fit(fit: Fit) -> Relation | None:
 def _stepwise(fit: Fit) -> Relation | None:
     """Add the column that is most like what is left, until less is left than any choice of so many could by chance."""
     standard, features = fit.sample_rows.standard, fit.design.features
-    target, spare = standard[features], len(fit.sample) - 1
+    absorbed = fit.solution.rank - len(fit.solution.singular) if fit.design.effects else 1
+    target, spare = standard[features], len(fit.sample) - absorbed
     chosen, error = np.empty(0, int), target
     for size in range(1, min(FEW, spare - 1, features) + 1):
         chosen = np.union1d(chosen, abs(standard[:features] @ error).argmax())
