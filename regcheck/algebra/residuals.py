@@ -37,13 +37,17 @@ class ResidualSums:
         features: Floats,
         fitted: Floats,
         residual: Floats,
-        weights: Floats,
+        weights: Floats | None,
         codes: Integers | None,
     ) -> ResidualSums:
-        root = np.sqrt(weights)
-        square = root * fitted * fitted
-        series = np.array([root, square, square * fitted, residual, residual * residual, np.ones(len(root))])
-        weighted, levels = series * root, len(solution.scaling.level_weight)
+        series, levels = np.empty((6, len(residual))), len(solution.scaling.level_weight)
+        series[0], series[3], series[5] = 1, residual, 1
+        np.multiply(fitted, np.square(fitted, out=series[1]), out=series[2])
+        np.square(residual, out=series[4])
+        weighted = series
+        if weights is not None:
+            series[:3] *= (root := np.sqrt(weights))
+            weighted = series * root
         if codes is None:
             by_level = weighted[1:3].sum(axis=1, keepdims=True)[:, :levels]
         else:

@@ -122,7 +122,7 @@ def _presence(cells: Cells, target: Floats) -> Presence | None:
         return Summary.of(values[None]) if len(values) else None
 
     known = np.isfinite(target)
-    if not (everywhere := summarise(target[known])):
+    if not (everywhere := summarise(target if known.all() else target[known])):
         return None
     missing = {name: found for name, faulty in cells.faulty.items() if (found := summarise(target[known & faulty]))}
     return Presence(missing, {name: summarise(target[known & ~cells.faulty[name]]) for name in missing}, everywhere)

@@ -56,9 +56,13 @@ class Rows:
     @lazy
     def weights(self) -> Floats:
         """Scaled to a mean of 1 over the whole fit."""
-        if self.block.weights is None and not self.solution.likelihood:
+        if not self._is_weighted:
             return np.ones(len(self))
         return self.block.weighted(self.variance) / self.solution.weight * self.solution.count
+
+    @property
+    def _is_weighted(self) -> bool:
+        return self.block.weights is not None or self.solution.likelihood is not None
 
     @lazy
     def linear(self) -> Floats:
@@ -161,7 +165,8 @@ class Rows:
     @lazy
     def scaled_residual(self) -> Floats:
         """The weighted residual in units of σ. Under a family, Pearson's over the root of the dispersion."""
-        return np.asarray(self.standard_residual * np.sqrt(self.weights / self.solution.noise_variance))
+        weights = self.weights if self._is_weighted else np.float64(1)
+        return np.asarray(self.standard_residual * np.sqrt(weights / self.solution.noise_variance))
 
     @lazy
     def rstandard(self) -> Floats:
@@ -218,5 +223,5 @@ class Rows:
         fitted = self.standard_fitted
         if (means := self.solution.scaling.level_means) is not None:
             fitted = fitted + means[self.design.target_at, self.block.codes].sum(axis=0)
-        features = self.standard[: self.design.features]
-        return ResidualSums.of(self.solution, features, fitted, self.scaled_residual, self.weights, self.block.codes)
+        features, weights = self.standard[: self.design.features], self.weights if self._is_weighted else None
+        return ResidualSums.of(self.solution, features, fitted, self.scaled_residual, weights, self.block.codes)

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import regcheck
 from regcheck.testing import assert_batch_invariant
 from regcheck_checks.columns.exact_dependency import ExactDependency
 
@@ -113,3 +114,15 @@ def test_the_mend_drops_only_what_loses_nothing(healthy, lint, rng):
     halves = np.arange(500) % 2 * 2
     confounded = healthy().assign(p=[f"p{n}" for n in first + halves], q=[f"q{n}" for n in second + halves])
     assert mends(confounded) == []
+
+
+@pytest.mark.parametrize(
+    ("gaps", "severity"), [([300] * 30, "note"), ([300] * 10, "warning"), ([300, -300] * 15, "warning")]
+)
+def test_many_exceptions_on_one_side_are_a_part_that_the_sum_lacks(gaps, severity):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(500, 2000, (3000, 3)), columns=["lower", "upper", "y"])
+    table["area"] = table.lower + table.upper
+    table.loc[table.index[::90][: len(gaps)], "area"] += gaps
+    [finding] = regcheck.lint(table, target="y", select="exact-dependency").findings
+    assert (finding.severity, finding.cause, finding.row_count) == (severity, "exceptions", len(gaps))

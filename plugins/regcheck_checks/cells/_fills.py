@@ -16,6 +16,7 @@ SPIKE, STARK = 0.5, 0.8  # of a pile's rows are in excess of its neighbours'
 MOST_SHARE = 0.65  # of a column; past it the value is the rule, as with refunds of zero
 FEWEST_VALUES = 8  # on a shorter scale, one answer may well outnumber all others
 LONE = 3  # times the excess of any other pile; people who round make many piles
+UNSURE_SHARE = 0.03  # of a column; smaller spikes are common in real tables, and harm little, so they need proof
 MOST_TRIES = 32  # spikes that prove natural, the likeliest fills first, before a table counts as sparse by nature
 # What a spike's own value says.
 EXACT = 1e-4  # standard deviations from the mean
@@ -37,7 +38,8 @@ def fills(fit: Regression) -> Iterator[StandIn]:
     for at, is_lone in _spikes(fit, piles):
         if at in known:
             continue
-        if found := _judged(fit, likeness, piles, at, is_lone):
+        found = _judged(fit, likeness, piles, at, is_lone)
+        if found and (found.is_sure or piles.counts[at] >= UNSURE_SHARE * fit.present.sampled[found.column]):
             yield found
         elif (tries := tries + 1) == MOST_TRIES:
             return

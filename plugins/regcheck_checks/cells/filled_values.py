@@ -21,7 +21,7 @@ class FilledValues(StandInCheck):
     A natural mode, such as 40 hours or no refund, is not reported: its rows differ in their other columns. Nor is
     a spike that the training table has too. A round value that was filled in for one kind of row alone can pass for
     a natural mode. `regcheck fix` blanks a fill on the first two grounds, or on the third where it is beyond doubt;
-    the others wait for `--unsafe`.
+    the others wait for `--unsafe`, and are reported from 3% of the column.
 
     **Why it matters.** A filled target flattens every slope, by about the share of the rows. A filled feature hands
     its effect to the columns that go with it.

@@ -81,7 +81,7 @@ def _is_one_place(numbers: Floats, start: int, stop: int) -> bool:
     run, others = numbers[:, start:stop], np.delete(numbers, slice(start, stop), axis=1)
     own = run[:, [len(run.T) // 2]]
     is_trait = (np.mean(run == own, axis=1) >= NEARLY_ALL) & (np.mean(others == own, axis=1) < 1 - NEARLY_ALL)
-    return np.count_nonzero(is_trait) >= TRAITS
+    return bool(is_trait.sum() >= TRAITS)
 
 
 def _is_large(conversion: Conversion) -> bool:

@@ -11,7 +11,7 @@ from regcheck import Floats, Integers, Series
 SHORTEST = 40  # rows
 LONGEST = 0.6  # of the rows; past half, it is the other rows that differ
 BINS = 64
-STANDARD_ERRORS = 5.2  # the best run of a few hundred signals that are pure noise seldom reaches this
+STANDARD_ERRORS, FEW_SIGNALS = 5.2, 16  # the best run of so many signals of pure noise seldom reaches this
 MOST_RUNS, OF_A_KIND = 10, 3  # each costs a diagnosis; the kinds take turns, so that a season cannot crowd a fault out
 MOST_TIED, MOST_LEVELS = 128, 48  # number columns, and levels of a category, that are scored against each other
 MOST_STUCK = 3  # runs of like length; a column with more is stuck by its nature
@@ -76,7 +76,8 @@ def _offers(values: Floats, edges: Integers) -> Iterator[tuple[float, int, int, 
     starts, stops = np.nonzero(np.triu(edges - edges[:, None] <= size // 2 + edges[1], 1))
     lengths = edges[stops] - edges[starts]
     steps = abs(totals[:, stops] - totals[:, starts]) / np.sqrt(lengths * (1 - lengths / size)).astype(np.float32)
-    for at in np.flatnonzero(steps.max(axis=1) >= STANDARD_ERRORS).tolist():
+    least = STANDARD_ERRORS + np.log(max(1, len(values) / FEW_SIGNALS)) / 2  # each false offer costs a diagnosis
+    for at in np.flatnonzero(steps.max(axis=1) >= least).tolist():
         means, best = sums[at] / np.diff(edges), steps[at].argmax()
         wander = max(np.sort(abs(np.diff(means)))[last * 3 // 4 - 1] / 1.6, 0.3 / np.sqrt(edges[1]))  # of a bin's mean
         yield steps[at, best] / wander / np.sqrt(edges[1]), at, starts[best], stops[best]

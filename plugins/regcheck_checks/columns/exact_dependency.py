@@ -13,6 +13,7 @@ from regcheck_checks.columns._severity import softened
 LONGEST_EQUATION = 16
 HOLDS = 1e-4  # of the spread of its columns; an incomplete row that is this near to a dependency keeps it
 ROW_RULES = ("high-leverage", "influential-rows", "target-outlier")  # they name no fault of their own
+ONE_SIDED = 20  # exceptions; fewer may well share one slip
 
 
 class ExactDependency(Check):
@@ -27,6 +28,7 @@ class ExactDependency(Check):
     An equation among number columns that holds in all rows but a few (2% at most, or 3 in a small table) is a
     warning with those rows, and the cause `exceptions`. They alone tell the columns apart, so what other rules
     would say of their leverage is left out. Among 0/1 flags, more than 3 such rows are a rare level, and a note.
+    So are 20 or more that all lie on one side of a sum, which then lacks a rare part.
 
     **Why it matters.** Infinitely many coefficients give the same fit. One solver drops a column, another spreads
     the effect, and a third returns huge numbers of opposite sign. Degrees of freedom counted from the columns
@@ -101,8 +103,11 @@ class ExactDependency(Check):
         remedy = f"Check {'it' if top.count == 1 else 'them'}; if the equation should hold, drop {drop}."
         if is_level := are_flags and top.count > FEW_ROWS:
             remedy = "If they are a rare level that has no flag, make a common level the reference."
+        sides = np.sign(equation.gap(top.block))
+        if is_part := not is_level and top.count >= ONE_SIDED and len(columns) > 2 and (sides == sides[0]).all():
+            remedy = "They all lie on one side, so the sum may have a rare part that is not among the features."
         return self.finding(
-            "note" if is_level else "warning",
+            "note" if is_level or is_part else "warning",
             f"{relation} in all rows but {top.count:,}",
             f"In row {top.rows[0]:,}, {drop} is {cell(value)} where the equation gives {cell(expected)}. "
             f"{them} the columns' effects apart. {remedy}",

@@ -48,7 +48,8 @@ def repeats(pieces: list[Hashed]) -> Integers:
     shares, found = 2 ** (sum(len(piece.hashes) for piece in pieces) // SORTED_AT_ONCE).bit_length(), []
     width = 2**64 // shares - 1
     for start in range(0, shares * (width + 1), width + 1):
-        hashes = np.concatenate([piece.hashes[piece.hashes - np.uint64(start) <= width] for piece in pieces])
+        parts = (piece.hashes for piece in pieces)
+        hashes = np.concatenate([own[own - np.uint64(start) <= width] if shares > 1 else own for own in parts])
         hashes.sort()
         found.append(hashes[1:][hashes[1:] == hashes[:-1]])
     return np.concatenate(found)
