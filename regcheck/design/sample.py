@@ -69,7 +69,8 @@ class Sample:
     def _below(self, bar: int) -> tuple[tuple[Block, Integers], ...]:
         if bar == NO_BAR:
             return self.pieces
-        return tuple((block[hashes < bar], hashes[hashes < bar]) for block, hashes in self.pieces)
+        kept = ((block, hashes, np.flatnonzero(hashes < bar)) for block, hashes in self.pieces)
+        return tuple((block[at], hashes[at]) for block, hashes, at in kept)
 
 
 def shuffled(design: Design, block: Block) -> Block:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from value_tables import even, found, put, related, tallied
 
@@ -116,3 +117,11 @@ def test_a_bell_may_reach_zero_by_itself():
 def test_a_term_of_a_formula_has_no_unit():
     table = put(sizes(0.05).assign(x=lambda t: t.x / 700), 1e20, 0.0005)
     assert not found(UnitMismatch, table, target=None, formula="y ~ log(x) + other")
+
+
+def test_a_cell_near_zero_is_found_among_hundreds_of_long_tails():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.lognormal(2, 1.3, (900, 400))).add_prefix("gene").assign(x=rng.normal(50, 5, 900))
+    table.loc[7, "x"] /= 1000
+    findings = found(UnitMismatch, table.assign(y=rng.normal(size=900)))
+    assert [(finding.columns, finding.data["factor"]) for finding in findings] == [(["x"], 0.001)]

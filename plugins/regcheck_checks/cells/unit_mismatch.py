@@ -15,7 +15,17 @@ from regcheck_checks.cells._two_units import OtherUnit, two_units
 from regcheck_checks.rows._choosers import Outside
 from regcheck_checks.rows._damage import GENERAL_RULES, group_finding, in_rows, same_rows, usual_range, values
 from regcheck_checks.rows._groups import FEW, Sign, apart, blamed
-from regcheck_checks.rows._probes import Natural, Peaks, Probes, Scorer, column_level, most_rows, signed_values
+from regcheck_checks.rows._probes import (
+    MOST_PROBES,
+    Natural,
+    Peaks,
+    Probes,
+    Scorer,
+    column_level,
+    most_rows,
+    signed_values,
+    starkest,
+)
 from regcheck_checks.rows._tails import Tail, choose_gap
 from regcheck_checks.rows._verdicts import is_explained_target, is_few
 
@@ -131,7 +141,11 @@ class NearZero(Probes):
     @cached_property
     def _columns(self) -> Integers:
         bulk = self.bulk
-        return np.flatnonzero(bulk.smooth & plain_numbers(self.fit) & (bulk.low > 0) & (bulk.low * TINY <= bulk.median))
+        own = np.flatnonzero(bulk.smooth & plain_numbers(self.fit) & (bulk.low > 0) & (bulk.low * TINY <= bulk.median))
+        if len(own) <= MOST_PROBES:
+            return own
+        ratios = bulk.median[own, None] / np.column_stack([bulk.ordered[own], bulk.low[own]])
+        return np.sort(own[starkest(ratios, TINY)])
 
     def scorer(self) -> Scorer | None:
         return partial(signed_values, self._columns, np.full(len(self._columns), -1)) if len(self._columns) else None

@@ -193,12 +193,12 @@ def _reaching(fit: Regression, columns: range, far: float) -> list[tuple[int, in
         own = watched[side * (extreme - bulk.median)[watched] >= far * bulk.scale[watched]]
         if len(own) > MOST_PROBES:
             cells = np.column_stack([bulk.ordered[own], extreme[own]])
-            own = np.sort(own[_starkest(side * (cells - bulk.median[own, None]) / bulk.scale[own, None], far)])
+            own = np.sort(own[starkest(side * (cells - bulk.median[own, None]) / bulk.scale[own, None], far)])
         found += [(column, side) for column in own.tolist()]
     return found
 
 
-def _starkest(scores: Floats, far: float) -> Integers:
+def starkest(scores: Floats, far: float) -> Integers:
     """The probes whose widest gap is widest for its depth: in a power law, depth × log ratio is exponential."""
     scores = np.sort(np.fmax(scores, 1), axis=1)[:, ::-1]
     spacings = np.log(scores[:, :-1] / scores[:, 1:]) * np.arange(1, scores.shape[1]) * (scores[:, :-1] >= far)
