@@ -212,6 +212,11 @@ class Regression:
         """One more pass, over the used and the incomplete rows, those set aside too. Blocks come in no order."""
         return function(self.raw_sample) if self.raw_sample_is_whole else self.stored.blocks.reduce_raw(function)
 
+    def scan_incomplete(self, function: Callable[[Block], Any]) -> Any:
+        """The same, over the incomplete rows alone. None if there are none."""
+        blocks = self.stored.blocks
+        return function(blocks.whole_incomplete) if blocks.whole_incomplete else blocks.reduce_incomplete(function)
+
     def stream(self, function: Callable[[Rows], Any]) -> Iterator[Any]:
         return self.blocks.stream(self._on_rows(function))
 

@@ -121,7 +121,7 @@ def test_a_term_of_a_formula_has_no_unit():
 
 def test_a_cell_near_zero_is_found_among_hundreds_of_long_tails():
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.lognormal(2, 1.3, (900, 400))).add_prefix("gene").assign(x=rng.normal(50, 5, 900))
+    table = pd.DataFrame(rng.lognormal(2, 1.3, (1000, 400))).add_prefix("gene").assign(x=rng.normal(50, 5, 1000))
     table.loc[7, "x"] /= 1000
-    findings = found(UnitMismatch, table.assign(y=rng.normal(size=900)))
+    findings = found(UnitMismatch, table.assign(y=rng.normal(size=1000)))
     assert [(finding.columns, finding.data["factor"]) for finding in findings] == [(["x"], 0.001)]

@@ -132,9 +132,9 @@ def _mends(fit: Regression, found: list[Dependency], needed: set[int]) -> list[M
 
 def _needed_by_incomplete_rows(fit: Regression) -> set[int]:
     """The redundant columns that hold a value, in some row, that the rest of their dependency does not give."""
-    if not fit.dependencies or fit.raw_rows == fit.summary.count:
+    if not fit.dependencies or not fit.incomplete:
         return set()
-    counts = fit.scan_raw(partial(_count_unexplained, fit.solution.scaling, fit.dependencies))
+    counts = fit.scan_incomplete(partial(_count_unexplained, fit.solution.scaling, fit.dependencies))
     return {dependency.redundant for dependency, count in zip(fit.dependencies, counts, strict=True) if count}
 
 
