@@ -134,7 +134,8 @@ def accuracy(seed):
 def command(*arguments):
     """Seconds, and peak megabytes."""
     start = time.perf_counter()
-    process = subprocess.Popen(["regcheck", *arguments, "--no-config", "--target", "y"], stdout=subprocess.DEVNULL)
+    program = os.path.join(os.path.dirname(sys.executable), "regcheck")
+    process = subprocess.Popen([program, *arguments, "--no-config", "--target", "y"], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert os.waitstatus_to_exitcode(status) in (0, 1)
     return time.perf_counter() - start, usage.ru_maxrss / 1024

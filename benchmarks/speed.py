@@ -155,16 +155,14 @@ def scaling(repeats):
         many = [shutil.copy(file(*SMALL), f"{scratch}/{number}.parquet") for number in range(200)]
         pairs = {
             ("200 small files", "one file"): (lint(*many), lint(many[0])),
+            ("All rules", "all but `broken-batch`"): (lint(file(*TALL)), lint(file(*TALL), "--ignore", "broken-batch")),
             ("30,000 levels", "the table without them"): (
                 lint(file("levels", *TALL[1:]), "--categorical", "store"),
                 lint(file(*TALL)),
             ),
-            **{
-                (f"10,000,000 × {columns} {suffix}", "a tenth of the rows"): tuple(
-                    lint(file("clean", rows, columns, suffix)) for rows in (10**7, 10**6)
-                )
-                for columns, suffix in ((50, "parquet"), (100, "parquet"), (50, "csv"))
-            },
+            ("10,000,000 × 20 Parquet", "a tenth of the rows"): tuple(
+                lint(file("clean", rows, 20, "parquet")) for rows in (10**7, 10**6)
+            ),
         }
         for (name, against), commands in pairs.items():
             result, base = best(commands, repeats)
@@ -175,7 +173,7 @@ def scaling(repeats):
 def main():
     parts = {part.__name__: part for part in (peers, models, features, scaling)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default, which writes 25 GB of data")
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default, which writes 6 GB of data")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     for folder in "regcheck", "plugins":
