@@ -9,6 +9,7 @@ from regcheck.core.plaintext import counted, printable
 
 GROWTH = 2  # a finding is new again past this many times its accepted count, and its accepted share of the table
 SURGE, FEWEST_NEW = 4, 10  # or when the added rows hold it this many times as often, in at least so many rows
+TIPPED = 2  # a note that has crossed its threshold is new only when its figure is this many times the accepted one
 FURTHER = 4  # or when its worst row is this many times as far out
 
 
@@ -25,12 +26,15 @@ class Entry(NamedTuple):
     table_rows: int
     message: str  # for the reviewer; it is never compared
     reach: float = 0.0  # how far out the worst row is, to one digit; 0 where that is not known
+    strength: float = 0.0  # the figure that sets its severity, over the threshold of a warning; 0 where there is none
 
     @classmethod
     def of(cls, path: str, finding: Finding, table_rows: int) -> "Entry":
         identity = (finding.rule, finding.cause or "", tuple(sorted(finding.columns)), finding.fingerprint)
         reach = float(f"{min(_reach(finding), 1e300):.1g}")
-        return cls(path, *identity, finding.severity, finding.row_count, table_rows, printable(finding.message), reach)
+        figures = reach, float(f"{min(_strength(finding), TIPPED):.2g}")
+        message = printable(finding.message)
+        return cls(path, *identity, finding.severity, finding.row_count, table_rows, message, *figures)
 
     @classmethod
     def parsed(cls, number: int, item: Any) -> "Entry":
@@ -60,7 +64,8 @@ class Entry(NamedTuple):
 
     def objection(self, finding: Finding, table_rows: int) -> str:
         """Why this entry no longer accepts its finding. Empty if it does."""
-        if finding.severity.level > self.severity.level:
+        has_tipped = finding.severity == Severity.WARNING and 1 <= _strength(finding) <= TIPPED * self.strength
+        if finding.severity.level > self.severity.level and not has_tipped:
             return f"The baseline accepts it only as a {self.severity}."
         count, more, added = max(self.row_count, 1), finding.row_count - self.row_count, table_rows - self.table_rows
         has_grown = finding.row_count > GROWTH * count * max(1, table_rows / max(1, self.table_rows))
@@ -87,6 +92,11 @@ def _reach(finding: Finding) -> float:
     """Beyond what a float holds, `data` has None."""
     reach = finding.data.get("reach", 0)
     return 1e300 if reach is None else float(reach) if isinstance(reach, int | float) else 0.0
+
+
+def _strength(finding: Finding) -> float:
+    strength = finding.data.get("strength")
+    return float(strength) if isinstance(strength, int | float) and strength > 0 else 0.0
 
 
 def _fits(value: Any, kind: Any) -> bool:

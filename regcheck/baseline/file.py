@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from regcheck.baseline.entries import Entry
 from regcheck.core.errors import RegcheckError
 
-VERSION = 2  # version 1 lacks the profiles and each finding's reach
+VERSION = 2  # version 1 lacks the profiles and each finding's reach and strength
 PATIENCE = 30  # seconds; an update holds the lock for a few milliseconds
 
 

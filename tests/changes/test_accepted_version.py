@@ -203,3 +203,16 @@ def test_new_rows_that_are_scattered_among_the_old(parcels, refresh, column, cel
     table.loc[1350:, column] = cell
     [found] = refresh(table[:1350], table.sample(frac=1, random_state=0))
     assert (found.rule, found.cause, found.columns) == ("changed-column", cause, [column])
+
+
+@pytest.mark.parametrize(
+    ("vif", "options", "passes"), [(130, {}, True), (260, {}, False), (80, {"max_vif": 20}, False)]
+)
+def test_a_note_that_tips_over_its_threshold_stays_accepted(tmp_path, vif, rule, passes):
+    def table(vif):
+        first, second, y = np.random.default_rng(0).normal(size=(3, 4000))
+        return pd.DataFrame({"staff": first, "payroll": first + second / np.sqrt(vif - 1), "y": y})
+
+    gate = {"target": "y", "select": "collinearity", "baseline": tmp_path / "baseline.json"}
+    regcheck.lint(table(80), update_baseline=True, **gate)
+    assert regcheck.lint(table(vif), rules={"collinearity": rule}, **gate).ok == passes

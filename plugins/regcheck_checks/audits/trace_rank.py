@@ -142,12 +142,13 @@ class TraceRank(Check):
         traces = tuple((name, replay.trace, limits[name]) for name, replay in replays.items())
         versions = {name: _version(name) for name in replays if name.startswith("scikit-learn")}
         standardised = fit.model.standardised if fit.model else self.standardised
+        strength = loss / self.min_r2_loss if self.min_r2_loss else None
         return self.finding(
             "warning" if loss >= self.min_r2_loss else "note",
             f"{claim} {listing(columns)}",
             f"{effect}. {remedy}",
             columns=columns,
-            data={"rank": fit.solution.rank, "solvers": solvers, "versions": versions},
+            data={"rank": fit.solution.rank, "solvers": solvers, "versions": versions, "strength": strength},
             pictures=[
                 Picture(_cutoffs, (traces, standardised, tuple(_stretches(fit)), bool(fit.model and fit.model.centres)))
             ],

@@ -99,6 +99,7 @@ class Collinearity(Check):
         message = f"{_relation(families, cluster)} (VIF {number(vif[cluster.worst])})"
         message += f"; {listing(more, 4)} {'is' if len(more) == 1 else 'are'} bound up with them" if more else ""
         advice, figures = adviser.advise(members, self.max_vif if cluster.warns else self.note_vif)
+        figures |= {"strength": vif[cluster.worst] / self.max_vif}
         return self.finding(
             "warning" if cluster.warns else "note",
             message,
