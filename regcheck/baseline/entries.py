@@ -32,7 +32,7 @@ class Entry(NamedTuple):
     def of(cls, path: str, finding: Finding, table_rows: int) -> "Entry":
         identity = (finding.rule, finding.cause or "", tuple(sorted(finding.columns)), finding.fingerprint)
         reach = float(f"{min(_reach(finding), 1e300):.1g}")
-        figures = reach, float(f"{min(_strength(finding), TIPPED):.2g}")
+        figures = reach, float(f"{min(_strength(finding), 1e300):.2g}")
         message = printable(finding.message)
         return cls(path, *identity, finding.severity, finding.row_count, table_rows, message, *figures)
 

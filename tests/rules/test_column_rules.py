@@ -4,6 +4,8 @@ import pytest
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 from statsmodels.tools import add_constant
 
+import regcheck
+
 
 @pytest.mark.parametrize(
     ("derive", "equation"),
@@ -141,3 +143,12 @@ def test_collinearity_beside_an_exact_dependency_has_the_vif_of_the_full_rank_de
     [found] = lint(table.assign(total=table.b + table.c + table.d), select="collinearity")
     expected = variance_inflation_factor(add_constant(table.drop(columns="y")).to_numpy(), 5)
     assert (found.columns, found.data["vif"]["near"]) == (["a", "near"], pytest.approx(expected))
+
+
+@pytest.mark.parametrize(("unit", "severity"), [(2e-6, "warning"), (1e-5, "note")])
+def test_a_solver_that_loses_little_warns_when_much_lies_near_its_cutoff(unit, severity):
+    large, near, lost, noise = np.random.default_rng(0).normal(size=(4, 2000))
+    table = {"large": large, "near": unit * near, "lost": 1e-7 * lost, "y": large + near + 0.05 * lost + noise}
+    rules = {"trace-rank": {"solvers": ["scikit-learn==1.9"]}}
+    [finding] = regcheck.lint(table, target="y", select="trace-rank", rules=rules).findings
+    assert (finding.severity, finding.columns) == (severity, ["lost"])

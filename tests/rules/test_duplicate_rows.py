@@ -83,7 +83,7 @@ def test_an_old_delivery_under_a_new_date_warns_and_values_carried_forward_do_no
     [stale] = duplicates(twice(healthy(), 100).assign(day=days).sample(frac=1, random_state=0))
     assert (stale.severity, sorted(stale.labels), list(stale.mends)) == ("warning", [*range(500, 600)], [])
     prices = healthy(600).assign(day=days)
-    prices.loc[days.dayofweek > 4, list("abcdy")] = np.nan
+    prices.loc[days.day_of_week > 4, list("abcdy")] = np.nan
     assert [found.severity for found in duplicates(prices.ffill())] == ["note"]
 
 

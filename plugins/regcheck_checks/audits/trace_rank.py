@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regcheck import Check, Finding, Fit, Floats, Model, RegcheckError
+from regcheck import Check, Finding, Fit, Floats, Model, RegcheckError, Severity
 from regcheck.pictures import (
     Evidence,
     Picture,
@@ -20,6 +20,8 @@ from regcheck_checks.audits._audit import Audit, least_squares_model, own_model,
 from regcheck_checks.audits._solvers import Replay, Stored, cutoff, highest_cutoff, installed_version, version_in
 from regcheck_checks.columns._severity import TREES
 
+NEAR_CUTOFF = 3  # times the cut-off; a column's spread, and so the largest singular value, may well move this much
+NO_LOSS = 1e-6  # of R²; a solver that loses less has dropped nothing that the fit uses
 SCIKIT = re.compile(r"scikit-learn(?:(?: |==)\d+\.\d+(?:\.\d+)?)?")
 NAMES = {
     "numpy": "numpy.linalg.lstsq",
@@ -43,10 +45,11 @@ class TraceRank(Check):
     - `inverse` and `inverse-float32`: X(XᵀX)⁻¹Xᵀ drifts instead. Its figures are an order of magnitude, because
       they depend on how each sum rounds.
 
-    The finding is a warning when R² falls by `min-r2-loss`, and else a note. Set `standardised` if you scale the
-    columns before fitting. This is the one rule whose verdict depends on units. With a Python `model=`, no
-    solver is replayed: the rule compares the rank that the model itself states. It is skipped with
-    `--ridge`, a `--family` or `--learner trees`.
+    The finding is a warning when R² falls by `min-r2-loss`, or when it falls a little and the directions within three
+    times the cut-off hold that much, since the next refresh may lose them. Else it is a note. Set `standardised` if
+    you scale the columns before fitting. This is the one rule whose verdict depends on units. With a Python `model=`,
+    no solver is replayed: the rule compares the rank that the model itself states. It is skipped with `--ridge`, a
+    `--family` or `--learner trees`.
 
     **Why it matters.** The solver gives no warning. It returns a worse model, in which columns with small units
     have coefficients near zero.
@@ -98,7 +101,19 @@ class TraceRank(Check):
         others = listing(_name(name) for name in replays if name != solver)
         remedy = ORTHOGONALISE if _replay(fit, solver, Stored(fit.solution, standardised=True)) else STANDARDISE
         remedy = f"The same goes for {others}. {remedy}" if others else remedy
-        yield self._report(fit, f"{_name(solver)} would {verb}", remedy, solver, replays)
+        finding = self._report(fit, f"{_name(solver)} would {verb}", remedy, solver, replays)
+        yield self._with_stake(fit, finding, replays[solver], _replay(fit, solver, stored, NEAR_CUTOFF))
+
+    def _with_stake(self, fit: Fit, finding: Finding, now: Replay, wider: Replay | None) -> Finding:
+        """Which directions fall under a cut-off is luck, so a solver that loses some is judged by all near it."""
+        if not (fit.design.target and self.min_r2_loss and wider and now.loss > NO_LOSS * fit.total):
+            return finding
+        stake = wider.loss / fit.total
+        finding = replace(finding, data={**finding.data, "strength": stake / self.min_r2_loss})
+        if finding.severity != "note" or stake < self.min_r2_loss:
+            return finding
+        risk = f"More directions lie near its cut-off: with other rows, R² could fall to {r_squared(fit.r2 - stake)}."
+        return replace(finding, severity=Severity.WARNING, help=f"{finding.help} {risk}")
 
     def explains(self, mine: Finding, other: Finding) -> bool:
         """A model that fits rounding noise is no projection, and its R² shows it."""
@@ -142,13 +157,12 @@ class TraceRank(Check):
         traces = tuple((name, replay.trace, limits[name]) for name, replay in replays.items())
         versions = {name: _version(name) for name in replays if name.startswith("scikit-learn")}
         standardised = fit.model.standardised if fit.model else self.standardised
-        strength = loss / self.min_r2_loss if self.min_r2_loss else None
         return self.finding(
             "warning" if loss >= self.min_r2_loss else "note",
             f"{claim} {listing(columns)}",
             f"{effect}. {remedy}",
             columns=columns,
-            data={"rank": fit.solution.rank, "solvers": solvers, "versions": versions, "strength": strength},
+            data={"rank": fit.solution.rank, "solvers": solvers, "versions": versions},
             pictures=[
                 Picture(_cutoffs, (traces, standardised, tuple(_stretches(fit)), bool(fit.model and fit.model.centres)))
             ],
@@ -165,12 +179,12 @@ def _states_rank(fit: Fit) -> bool:
     return model is not None and model.rank is not None and reads_every_feature(model, fit)
 
 
-def _replay(fit: Fit, solver: str, stored: Stored) -> Replay | None:
+def _replay(fit: Fit, solver: str, stored: Stored, margin: float = 1) -> Replay | None:
     rows, is_scikit = fit.summary.count, solver.startswith("scikit-learn")
     if is_scikit and stored.is_safe(highest_cutoff(rows, fit.design), centres=True):
         return None  # in every version, so that most runs need not look for the installed one
     if limit := cutoff(solver, rows, fit.design):
-        return stored.truncated(limit, centres=is_scikit)
+        return stored.truncated(margin * limit, centres=is_scikit)
     return stored.inverted(np.float64 if solver == "inverse" else np.float32, fit.basis)
 
 
