@@ -205,9 +205,7 @@ def test_new_rows_that_are_scattered_among_the_old(parcels, refresh, column, cel
     assert (found.rule, found.cause, found.columns) == ("changed-column", cause, [column])
 
 
-@pytest.mark.parametrize(
-    ("vif", "options", "passes"), [(130, {}, True), (260, {}, False), (80, {"max_vif": 20}, False)]
-)
+@pytest.mark.parametrize(("vif", "rule", "passes"), [(130, {}, True), (260, {}, False), (80, {"max_vif": 20}, False)])
 def test_a_note_that_tips_over_its_threshold_stays_accepted(tmp_path, vif, rule, passes):
     def table(vif):
         first, second, y = np.random.default_rng(0).normal(size=(3, 4000))
