@@ -7,21 +7,9 @@ import sys
 from contextlib import suppress
 
 import pytest
+from probe_rule import RULE
 
 from regcheck.core.threads import cores
-
-RULE = """
-import os, sys, time, regcheck
-
-class Probe(regcheck.Check):
-    name = "probe"
-    def judge(self, fit):
-        {}
-
-@regcheck.hookimpl
-def regcheck_checks():
-    return [Probe]
-"""
 
 
 def on_a_terminal(*command, **env):

@@ -9,19 +9,8 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from probe_rule import RULE
 
-RULE = """
-import ctypes, time, regcheck
-
-class Probe(regcheck.Check):
-    name = "probe"
-    def judge(self, fit):
-        {}
-
-@regcheck.hookimpl
-def regcheck_checks():
-    return [Probe]
-"""
 MB = 2**20
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="other systems limit memory in other ways")
 
