@@ -21,10 +21,11 @@ class Test:
 
 @record
 class ResidualSums:
-    """Sums over six series: √w, √w·f² and √w·f³ of the fit f, the weighted residual e, e², and 1."""
+    """Sums of the weighted residual e, and of the powers √w·f² and √w·f³ of the fit f."""
 
-    with_features: Floats  # features × series
-    products: Floats  # series × series
+    with_features: Floats  # of √w·x with the two powers, e² and 1
+    products: Floats  # of the two powers and e, with each other
+    fourth: float  # Σ e⁴
     by_level: Floats  # w·f² and w·f³, summed within each level
     steps: float  # Σ (eᵢ − eᵢ₋₁)²
     first: float
@@ -40,37 +41,42 @@ class ResidualSums:
         weights: Floats | None,
         codes: Integers | None,
     ) -> ResidualSums:
-        series, levels = np.empty((6, len(residual))), len(solution.scaling.level_weight)
-        series[0], series[3], series[5] = 1, residual, 1
-        np.multiply(fitted, np.square(fitted, out=series[1]), out=series[2])
-        np.square(residual, out=series[4])
+        series, levels = np.empty((4, len(residual))), len(solution.scaling.level_weight)
+        np.multiply(fitted, np.square(fitted, out=series[0]), out=series[1])
+        squares, series[3] = np.square(residual, out=series[2]), 1
         weighted = series
         if weights is not None:
-            series[:3] *= (root := np.sqrt(weights))
+            series[:2] *= (root := np.sqrt(weights))
             weighted = series * root
         if codes is None:
-            by_level = weighted[1:3].sum(axis=1, keepdims=True)[:, :levels]
+            by_level = weighted[:2].sum(axis=1, keepdims=True)[:, :levels]
         else:
-            by_level = level_sums(weighted[1:3], codes, levels)
-        steps = np.diff(residual)
-        return cls(
-            features.dot(weighted.T), series.dot(series.T), by_level, float(steps @ steps), residual[0], residual[-1]
-        )
+            by_level = level_sums(weighted[:2], codes, levels)
+        # A product of matrices this narrow spends its time on packing them.
+        products = np.array([[*series[:2].dot(one), residual.dot(one)] for one in (*series[:2], residual)])
+        steps, ends = np.diff(residual), residual[[0, -1]]
+        return cls(features.dot(weighted.T), products, squares.dot(squares), by_level, steps.dot(steps), *ends)
 
     def __add__(self, later: ResidualSums) -> ResidualSums:
         return ResidualSums(
             self.with_features + later.with_features,
             self.products + later.products,
+            self.fourth + later.fourth,
             self.by_level + later.by_level,
             self.steps + later.steps + (later.first - self.last) ** 2,
             self.first,
             later.last,
         )
 
+    @property
+    def squares(self) -> np.float64:
+        """Σ e²."""
+        return np.float64(self.products[2, 2])
+
     def variance_trend(self, solution: Solution) -> Floats:
         """The covariance of each standardised feature with the squared residuals, as a share of their mean."""
-        mean = self.products[3, 3] / solution.count
-        return np.asarray((self.with_features[:, 4] / mean - self.with_features[:, 5]) / solution.count)
+        mean = self.squares / solution.count
+        return np.asarray((self.with_features[:, 2] / mean - self.with_features[:, 3]) / solution.count)
 
     def breusch_pagan(self, solution: Solution) -> Test:
         """Koenker's form. The effect is how much the variance varies with the features, as a share of its mean."""
@@ -83,25 +89,25 @@ class ResidualSums:
 
     def reset(self, solution: Solution) -> Test:
         """Ramsey's, with powers 2 and 3. The effect is the share of the residual variance that they explain."""
-        powers = self.products[1:3, 1:3]
-        spanned = solution.whitener @ self.with_features[:, 1:3]
+        powers = self.products[:2, :2]
+        spanned = solution.whitener @ self.with_features[:, :2]
         effects = solution.scaling.effects
         means = (effects.solve(self.by_level) * solution.weight if effects else self.by_level) / solution.count
         lengths = np.sqrt(np.diag(powers))
         new = (powers - spanned.T @ spanned / solution.count - means @ self.by_level.T) / np.outer(lengths, lengths)
-        if not np.isfinite(new).all() or not self.products[3, 3] > 0:
+        if not np.isfinite(new).all() or not self.squares > 0:
             return Test()
         values, vectors = np.linalg.eigh(new)
         kept = values > 1e-12
         df, residual_df = int(kept.sum()), solution.residual_df - int(kept.sum())
         if not df or residual_df < 1:
             return Test()
-        gain = np.sum((self.products[3, 1:3] / lengths @ vectors[:, kept]) ** 2 / values[kept]) / self.products[3, 3]
+        gain = np.sum((self.products[2, :2] / lengths @ vectors[:, kept]) ** 2 / values[kept]) / self.squares
         return Test(f_tail(gain / df / max(1 - gain, 1e-300) * residual_df, df, residual_df), float(gain))
 
     def durbin_watson(self) -> float:
-        return float(self.steps / self.products[3, 3])
+        return float(self.steps / self.squares)
 
     def kurtosis(self, solution: Solution) -> float:
         """3 for normal residuals."""
-        return float(solution.count * self.products[4, 4] / self.products[3, 3] ** 2)
+        return float(solution.count * self.fourth / self.squares**2)

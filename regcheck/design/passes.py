@@ -29,17 +29,19 @@ class Blocks:
 
     def reduce(self, function: Callable[[Block], Any], on_incomplete: Callable[[Block], Any] | None = None) -> Any:
         """One pass, whose states merge with those of the incomplete rows. For a cluster, all of it must pickle."""
-        if on_incomplete and (self.whole is None or self.whole_incomplete is None):
+        if on_incomplete and self.whole_incomplete is None:
             each = partial(_on_both, self.design, self.aside, function, on_incomplete)
             return self.executor.reduce(self.design.names, each, self.size)
-        if on_incomplete and self.whole_incomplete:
-            return merge(self.reduce(function), on_incomplete(self.whole_incomplete))
+        if on_incomplete:
+            return merge(self.reduce(function), self.reduce_incomplete(on_incomplete))
         if self.whole is not None:
             return function(self.whole)
         return self.executor.reduce(self.design.names, partial(_on_block, self.design, self.aside, function), self.size)
 
     def reduce_incomplete(self, function: Callable[[Block], Any]) -> Any:
         """One pass over the rows that a missing cell leaves out. Such a cell is NaN."""
+        if self.whole_incomplete is not None:
+            return function(self.whole_incomplete) if self.whole_incomplete else None
         each = partial(_on_both, self.design, self.aside, None, function)
         return self.executor.reduce(self.design.names, each, self.size)
 

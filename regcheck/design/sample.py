@@ -18,6 +18,7 @@ HASHED_COLUMNS = 16  # tell the rows of nearly any table apart, at a cost that d
 BUCKET_BITS = 12
 LUMPY = 2.5  # copies of the average row; copies hash alike, so past this the lowest hashes stand for too few rows
 MOST_SORTED = 10_000_000  # rows, at 24 bytes each; of more, only a share can be chosen from
+MOST_KEPT_CELLS = 2**22  # 32 MB
 NO_BAR = 2**64 - 1
 
 
@@ -71,6 +72,26 @@ class Sample:
             return self.pieces
         kept = ((block, hashes, np.flatnonzero(hashes < bar)) for block, hashes in self.pieces)
         return tuple((block[at], hashes[at]) for block, hashes, at in kept)
+
+
+@record
+class Few:
+    """All of some rows, unless they are many. Keeping them spares later passes."""
+
+    blocks: tuple[Block, ...]
+    cells: int
+
+    @classmethod
+    def of(cls, block: Block | None) -> Few | None:
+        return cls((block,), block.values.size + len(block)) if block else None
+
+    def __add__(self, other: Few) -> Few:
+        cells = self.cells + other.cells
+        return Few(self.blocks + other.blocks if cells <= MOST_KEPT_CELLS else (), cells)
+
+    @property
+    def whole(self) -> Block | None:
+        return Block.joined(self.blocks) if self.blocks else None
 
 
 def shuffled(design: Design, block: Block) -> Block:

@@ -20,7 +20,7 @@ from regcheck.design.layout import MOST_CODED_LEVELS, MOST_DESIGN_COLUMNS, Desig
 from regcheck.design.levels import Coding
 from regcheck.design.passes import Blocks, block_size
 from regcheck.design.roles import Roles, assign_roles
-from regcheck.design.sample import Sample, shuffled
+from regcheck.design.sample import Few, Sample, shuffled
 from regcheck.executors import Executor
 from regcheck.model.regression import Regression
 from regcheck.model.survey import NO_ROWS, count_rows, find_levels, find_polynomials
@@ -52,7 +52,7 @@ def fit_table(executor: Executor, options: Options, block_rows: int | None = Non
         state = executor.reduce(design.names, partial(_first_pass, design), size)
         if state is None:
             raise RegcheckError(NO_ROWS)
-        census, summary, used, incomplete, margins = state
+        census, summary, used, incomplete, few, margins = state
         _require_family(design, census, summary)
         optional = roles.features if roles.products is None else []  # a formula is fitted as it is written
         if found := {c.name: census for c in optional if 2 * census.unusable(c.name) > census.rows}:
@@ -69,20 +69,17 @@ def fit_table(executor: Executor, options: Options, block_rows: int | None = Non
         elif design.effects != choices[-1] and _is_tangled(summary):
             tangled.add(design.effects)
         else:
-            blocks = Blocks(executor, design, size)
+            blocks = Blocks(executor, design, size, whole_incomplete=few and few.whole)
             if used.size < summary.count <= len(design.labels):  # all of the rows are less than their cross-products
                 rows = Block.joined(blocks.reduce(_listed))
             else:
                 rows = used.drawn(design, blocks.reduce)
             sample = raw = shuffled(design, rows)
-            others = None
             if incomplete:
                 others = shuffled(design, incomplete.drawn(design, blocks.reduce_incomplete))
                 raw = shuffled(design, _in_proportion((sample, used.count), (others, incomplete.count)))
-            whole = rows if len(rows) == summary.count and not block_rows else None
-            blocks = replace(
-                blocks, whole=whole, whole_incomplete=others if others and len(others) == incomplete.count else None
-            )
+            if len(rows) == summary.count and not block_rows:
+                blocks = replace(blocks, whole=rows)
             options = replace(options, target=design.target)  # which a formula may have named
             return Regression(
                 options, blocks, summary, sample, raw, census, sparse, incomplete=margins, precise=precise
@@ -130,7 +127,7 @@ def _first_pass(design: Design, batch: Batch) -> tuple[object, ...]:
     cells = Cells(design, batch)
     summary = design.summary(cells.used) if cells.used else None
     samples = Sample.of(design, cells.used), Sample.of(design, cells.incomplete)
-    return Census.of(batch, cells), summary, *samples, Margins.of(cells.incomplete)
+    return Census.of(batch, cells), summary, *samples, Few.of(cells.incomplete), Margins.of(cells.incomplete)
 
 
 def _require_features(roles: Roles, sparse: Mapping[str, Census]) -> None:

@@ -214,8 +214,7 @@ class Regression:
 
     def scan_incomplete(self, function: Callable[[Block], Any]) -> Any:
         """The same, over the incomplete rows alone. None if there are none."""
-        blocks = self.stored.blocks
-        return function(blocks.whole_incomplete) if blocks.whole_incomplete else blocks.reduce_incomplete(function)
+        return self.stored.blocks.reduce_incomplete(function)
 
     def stream(self, function: Callable[[Rows], Any]) -> Iterator[Any]:
         return self.blocks.stream(self._on_rows(function))

@@ -29,7 +29,7 @@ RECORD = 1.5  # times the training table's own record; a healthy table sets a ne
 class Split:
     def __init__(self, training: Regression, test: Regression) -> None:
         self.training = training  # without its gross faults
-        self._executor, self._labels = test.blocks.executor, test.design.labels
+        self._test, self._executor = test, test.blocks.executor
         columns = {column.name: column for column in self._executor.table.columns}
         # The time and the group say nothing about a prediction, so this table need not have them.
         roles = replace(training.design.roles, time=None, group=None)
@@ -53,7 +53,7 @@ class Split:
         """For rows of this table, whether the training table reaches about as far in each of these columns."""
         labels, summary, held = self.training.design.labels, self.training.summary, np.ones(len(block), bool)
         for column in columns:
-            if (label := self._labels[column]) in labels:
+            if (label := self._test.design.labels[column]) in labels:
                 low, centre, high = (part[labels.index(label)] for part in (summary.low, summary.centre, summary.high))
                 values = block.values[column]
                 held &= ~((values < centre - RECORD * (centre - low)) | (values > centre + RECORD * (high - centre)))
@@ -92,8 +92,18 @@ class Split:
             if term.is_stored and term.name == term.source and not term.coding
         }
         constants = {name: summary.low[at] for name, at in plain.items() if summary.low[at] == summary.high[at]}
+        if not constants and self._has_known_levels:
+            return self._test.summary.count, {}
         found: tuple[int, dict[str, Marked]] = self._reduce(partial(_count, design, constants))
         return found
+
+    @property
+    def _has_known_levels(self) -> bool:
+        """Whether this table's own design uses the same rows, and shows without a pass that no level is new."""
+        ours, theirs = self._test.design, self.training.design
+        if set(ours.names) != set(theirs.names) or ours.codings.keys() != theirs.codings.keys():
+            return False
+        return all(set(coding.levels) <= set(theirs.codings[name].levels) for name, coding in ours.codings.items())
 
     def _reduce(self, function: Callable[[Batch], Any]) -> Any:
         return self._executor.reduce(self._design.names, function, self.training.blocks.size)

@@ -24,6 +24,7 @@ from regcheck.core.plaintext import counted as counted
 from regcheck.design.block import Block as Block
 from regcheck.design.block import Top as Top
 from regcheck.design.layout import Design as Design
+from regcheck.design.sample import mixed as mixed
 from regcheck.model.fitted import Model as Model
 from regcheck.model.keys import row_keys as row_keys
 from regcheck.model.keys import telling_columns as telling_columns

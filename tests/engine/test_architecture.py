@@ -10,9 +10,9 @@ from regcheck.core.options import Options
 from regcheck.run import lint_table
 
 
-def passes(table):
+def passes(table, **options):
     seen = set()
-    lint_table(table, Options(target="y"), path="t", progress=lambda number, rows: seen.add(number))
+    lint_table(table, Options(target="y", **options), path="t", progress=lambda number, rows: seen.add(number))
     return len(seen)
 
 
@@ -24,6 +24,13 @@ def test_all_rules_share_two_passes(healthy):
     assert passes(table) == 3
     assert passes(table.assign(d=table.d.where(table.index != 9, 1e7))) == 3
     table.loc[::400, "c"] = -999
+    assert passes(table) == 3
+
+
+def test_a_few_incomplete_rows_take_no_pass_of_their_own(healthy):
+    table = healthy(40_000)
+    table["total"] = table.a + table.b
+    table.loc[::4, "c"] = None
     assert passes(table) == 3
 
 

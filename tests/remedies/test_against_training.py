@@ -125,3 +125,17 @@ def test_the_error_of_a_small_training_set_is_no_leftover_signal():
 def test_tables_that_do_not_match(test, words):
     with pytest.raises(regcheck.RegcheckError, match=words):
         regcheck.lint(test, target="y", against=TRAIN)
+
+
+def test_large_tables_get_the_exact_rows(healthy):
+    """Their samples hold none of these rows, and most of their cells are ruled out unseen."""
+    table = healthy(120_000)
+    table["e"], table["f"], table["g"] = table.a * 0.9 + 0.1 * table.b[::-1].values, table.c[::-1].values, table.d**2
+    train, test = table[:60_000], table[60_000:].reset_index(drop=True)
+    rules = ["extrapolation", "split-overlap"]
+    assert not regcheck.lint(test, target="y", against=train, select=rules).findings
+    test.iloc[[5, 50_000]] = train.iloc[[7, 40_000]].to_numpy()
+    test.loc[[100, 30_000, 59_999], "e"] = test.a * 0.9 + 4 * table.e.sub(0.9 * table.a).abs().max() * 3
+    found = {finding.rule: finding for finding in regcheck.lint(test, target="y", against=train, select=rules).findings}
+    assert sorted(found["split-overlap"].rows) == [6, 50_001]
+    assert sorted(found["extrapolation"].rows) == [101, 30_001, 60_000]

@@ -5,7 +5,7 @@ honest split the j highest of a score are all test rows with the chance (test sh
 A gap beneath them lowers that chance as it would under a power law fitted to the training tail.
 """
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -17,6 +17,9 @@ RATIOS = np.array([1, 1.5, 2, 2.5, 3, 4, 5, 7, 10, 15, 30, 100, 1e3, 1e6])  # to
 FEWEST_SPARE_ROWS = 10  # with fewer, leverage says nothing
 LIGHT_TAIL, BEYOND_LIGHT_TAILS = 0.8, 5  # a heaviness, and a ratio that such a tail all but never gives
 TAIL_ROWS, LIGHTEST_TAIL = 30, 10  # that show a tail; the largest power that it is credited with
+SAME = 1 + 1e-9  # equal rows keep equal leverages, whether left out or not
+ROUGHLY = 1.05  # allows for the rounding of a rough leverage
+LEAST_REST = 0.01  # of a leverage, to 1; a row that alone decides a coefficient is far, and not infinitely so
 
 
 @record
@@ -24,46 +27,50 @@ class Scores:
     columns: Integers  # the number columns
     spread: Integers  # those of them that are no flags, and so count toward the leverage
     covariance: Floats  # of those, given the other features
-    middle: Floats | float = 0
 
     def of(self, rows: Rows, left_out: bool = False) -> Floats:
         """One score in each row of the result; the last is the leverage, as a distance."""
-        values, partial_residuals = rows.block.values[self.columns], rows.partial[self.spread]
-        distance = np.sqrt(np.einsum("ij,ij->j", partial_residuals, self.covariance @ partial_residuals).clip(0))
+        values = rows.block.values[self.columns]
+        return np.vstack([values, -values, self._distance(rows, left_out)])
+
+    def distances_past(self, least: float, rows: Rows, left_out: bool) -> Floats:
+        """Of the rows that may lie further out than this. The distance over all features is a cheap bound on theirs."""
+        rest = (1 - ROUGHLY * rows.rough.hat).clip(LEAST_REST) if left_out else 1
+        is_near = ROUGHLY * rows.rough.distance < (least * rest) ** 2
+        return self._distance(Rows(rows.design, rows.solution, rows.block[~is_near]), left_out)
+
+    def _distance(self, rows: Rows, left_out: bool) -> Floats:
+        residuals = rows.partial[self.spread]
+        squares = np.einsum("ij,ij->j", residuals, self.covariance @ residuals).clip(0)
         if left_out:
-            own, rest = distance**2 * rows.weights / rows.solution.count, 1 - rows.leverage
-            distance = distance / np.sqrt((rest * (rest + own)).clip(1e-4))
-        return np.vstack([values, -values, distance]) - self.middle
-
-
-@record
-class Furthest:
-    scores: Floats
-
-    def __add__(self, other: "Furthest") -> "Furthest":
-        return Furthest(np.maximum(self.scores, other.scores))
+            own, rest = squares * rows.weights / rows.solution.count, 1 - rows.leverage
+            squares /= (rest * (rest + own)).clip(LEAST_REST**2)
+        return np.asarray(np.sqrt(squares))
 
 
 class Reach:
     def __init__(self, split: Split) -> None:
         self._split, training = split, split.training
-        self._scores, self._sampled = _scores(training)
-        self._edge = np.quantile(self._sampled, 1 - EDGE, axis=1, method="higher")
-        self._edge[-1] *= 1 + 1e-9  # equal rows stay equal, whether left out or not
-        furthest, self._at_edge = training.scan(partial(_furthest, self._scores, self._edge))
-        self._furthest = furthest.scores
-        self._furthest[-1] *= 1 + 1e-9
-        steps = np.diff(self._sampled, axis=1)  # whole numbers pass their highest value by a whole step, or not at all
+        self._scores = scores = _scores(training)
+        sampled = np.sort(scores.of(training.sample_rows, left_out=True), axis=1)
+        self._middle = sampled[:, (sampled.shape[1] - 1) // 2]
+        self._sampled = sampled - self._middle[:, None]
+        self._edge = np.quantile(sampled, 1 - EDGE, axis=1, method="higher")
+        self._edge[-1] *= SAME
+        leverage, summary = max(training.scan(partial(_furthest, scores, sampled[-1, -1]))), training.summary
+        self._furthest = np.hstack([summary.high[scores.columns], -summary.low[scores.columns], SAME * leverage])
+        steps = np.diff(sampled, axis=1)  # whole numbers pass their highest value by a whole step, or not at all
         step = np.nan_to_num(np.where(steps > 0, steps, np.inf).min(axis=1, initial=np.inf), posinf=0)
-        self._cuts = np.outer(self._furthest, RATIOS) + np.outer(step, RATIOS > 1)
-        counted = split.scan(partial(_count, self._scores, np.column_stack([self._edge, self._cuts])))
+        further = np.outer(self._furthest - self._middle, RATIOS - 1) + np.outer(step, RATIOS > 1)
+        self._cuts = self._furthest[:, None] + further
+        counted = split.scan(partial(_count, scores, np.column_stack([self._edge, self._cuts]), False))
         self._counts = np.zeros((len(self._edge), 1 + len(RATIOS)), int) if counted is None else counted
         self._limits = np.append(np.full(len(self._edge) - 1, 0.5 / max(1, len(self._edge) - 1)), 0.5) * CHANCE
 
     def far(self) -> dict[int, float]:
         """By score, the cut beyond which test rows are too far for an honest split."""
         found = {}
-        for score in np.flatnonzero((self._counts[:, 2] > 0) & (self._furthest > 0)).tolist():
+        for score in np.flatnonzero((self._counts[:, 2] > 0) & (self._furthest > self._middle)).tolist():
             counts = self._counts[score, 2:]
             chances = self._chances(score, counts)
             if chances[best := int(chances.argmin())] < 3 * self._limits[score]:  # the bound is cautious
@@ -86,10 +93,16 @@ class Reach:
             and binomial_tail(count, count + int(self._at_edge[score]), share) < self._limits[score]
         }
 
+    @cached_property
+    def _at_edge(self) -> Integers:
+        """The training rows beyond it."""
+        cuts = np.column_stack([self._edge, self._furthest])
+        return np.asarray(self._split.training.scan(partial(_count, self._scores, cuts, True))[:, 0])
+
     def beyond(self, cuts: dict[int, float]) -> tuple[Top, list[int]]:
         """The test rows past these cuts, and the features that put them there."""
         columns, leverage = self._scores.columns, len(self._edge) - 1
-        top: Top = self._split.scan(partial(_beyond, self._scores, cuts))
+        top: Top = self._split.scan(partial(_beyond, self._scores, self._middle, cuts))
         if blamed := [int(columns[score % len(columns)]) for score in cuts if score != leverage]:
             return top, blamed
         rows, spread = self._split.training.rows_of(top.block), self._scores.spread
@@ -110,8 +123,7 @@ class Reach:
         return np.asarray(np.exp(np.minimum(counts * np.log(share), counts * np.log(share / (1 - share)) + gap)))
 
 
-def _scores(training: Regression) -> tuple[Scores, Floats]:
-    """Measured from their medians; and those of the sample, each sorted."""
+def _scores(training: Regression) -> Scores:
     design, summary, sample = training.design, training.summary, training.sample.values
     is_number = (summary.high > summary.low) & ~design.is_dummy
     is_flag = ((sample == summary.low[:, None]) | (sample == summary.high[:, None])).all(axis=1)
@@ -119,25 +131,30 @@ def _scores(training: Regression) -> tuple[Scores, Floats]:
     if training.solution.residual_df < FEWEST_SPARE_ROWS:
         spread = spread[:0]
     covariance = np.linalg.pinv(training.solution.inverse[np.ix_(spread, spread)], 1e-13, hermitian=True)
-    sampled = np.sort(Scores(columns, spread, covariance).of(training.sample_rows, left_out=True), axis=1)
-    middle = sampled[:, [(sampled.shape[1] - 1) // 2]]
-    return Scores(columns, spread, covariance, middle), sampled - middle
+    return Scores(columns, spread, covariance)
 
 
-def _furthest(scores: Scores, edge: Floats, rows: Rows) -> tuple[Furthest, Integers]:
-    values = scores.of(rows, left_out=True)
-    return Furthest(values.max(axis=1)), np.count_nonzero(values > edge[:, None], axis=1)
+def _furthest(scores: Scores, sampled: float, rows: Rows) -> list[float]:
+    return [float(scores.distances_past(sampled, rows, left_out=True).max(initial=sampled))]
 
 
-def _count(scores: Scores, cuts: Floats, rows: Rows) -> Integers:
+def _count(scores: Scores, cuts: Floats, left_out: bool, rows: Rows) -> Integers:
     """For each score and each of its ascending cuts, the rows beyond."""
-    values = scores.of(rows)
-    which, row = np.nonzero(values > cuts[:, :1])
-    is_beyond = values[which, row] > cuts[which].T
-    return np.column_stack([np.bincount(which[chosen], minlength=len(cuts)) for chosen in is_beyond])
+    values, (high, low) = rows.block.values[scores.columns], np.split(cuts[:-1], 2)
+    above = _above(values, high)
+    distances = scores.distances_past(cuts[-1, 0], rows, left_out)
+    return np.vstack([above, _above(np.negative(values, out=values), low), _above(distances[None], cuts[-1:])])
 
 
-def _beyond(scores: Scores, cuts: dict[int, float], rows: Rows) -> Top:
-    limits = np.array(list(cuts.values()))[:, None]
-    excess = (scores.of(rows)[list(cuts)] - limits) / np.where(limits > 0, limits, 1)
-    return rows.top(excess.max(axis=0), above=0)
+def _above(values: Floats, cuts: Floats) -> Integers:
+    counts = np.zeros(cuts.shape, int)
+    counts[:, 0] = np.bitwise_count(np.packbits(values > cuts[:, :1], axis=1)).sum(axis=1)
+    for score in np.flatnonzero(values.max(axis=1, initial=-np.inf) > cuts[:, 1]).tolist():
+        counts[score, 1:] = np.count_nonzero(values[score] > cuts[score, 1:, None], axis=1)
+    return counts
+
+
+def _beyond(scores: Scores, middle: Floats, cuts: dict[int, float], rows: Rows) -> Top:
+    chosen, limits = list(cuts), np.array(list(cuts.values()))[:, None]
+    reach = limits - middle[chosen, None]
+    return rows.top(((scores.of(rows)[chosen] - limits) / np.where(reach > 0, reach, 1)).max(axis=0), above=0)

@@ -11,6 +11,7 @@ from regcheck_checks.rows._repeats import (
     chance_of_equal_rows,
     hash_rows,
     is_among,
+    key_columns,
     sorted_hashes,
 )
 
@@ -75,9 +76,10 @@ class SplitOverlap(Check):
         )
 
     def _rows(self, fit: Fit) -> Iterator[Finding]:
-        if not fit.split or not (pieces := fit.split.scan(hash_rows)):
-            return
+        assert fit.split
         training = fit.split.training.stored
+        if _share_no_key(fit, training) or not (pieces := fit.split.scan(hash_rows)):
+            return
         known = sorted_hashes(training.scan(hash_rows))
         shared = np.concatenate([piece.rows[is_among(piece.hashes, known)] for piece in pieces])
         if not len(shared):
@@ -105,6 +107,15 @@ class SplitOverlap(Check):
             pictures=(),
             where=Where.rows(shared),
         )
+
+
+def _share_no_key(fit: Fit, training: Regression) -> bool:
+    """In a large table a few columns can rule out any overlap, and only they need be read."""
+    design = training.design
+    if (columns := key_columns(training)) is None or not (design.is_stored & ~design.is_dummy)[columns].all():
+        return False
+    ours, theirs = (np.sort(row_keys(table, design.sources_of(columns))) for table in (fit, training))
+    return not (theirs.take(np.searchsorted(theirs, ours), mode="clip") == ours).any()
 
 
 def _exceeds(observed: float, rate: float, size: int) -> bool:

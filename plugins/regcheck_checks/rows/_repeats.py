@@ -4,11 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from regcheck import Floats, Integers, Regression, Rows, record
+from regcheck import Floats, Integers, Regression, Rows, mixed, record
 
 MOST_ROWS = 20_000_000  # at 10 bytes each
 SORTED_AT_ONCE = 6_000_000
-KEY_COLUMNS = 6
+MOST_KEY_COLUMNS = 16
+GLANCE = 256  # rows that show which columns vary most
 TOO_MANY_ROWS = f"it keeps a hash of each row, up to {MOST_ROWS:,} rows"
 
 
@@ -34,13 +35,20 @@ def hash_rows(rows: Rows, columns: Integers | None = None) -> list[Hashed]:
 
 
 def key_columns(fit: Regression) -> Integers | None:
-    """A few columns that tell the rows of a large, wide table apart, going by its sample. None if there are none."""
-    values = _model_cells(fit.sample_rows)[: len(fit.design.labels) - bool(fit.options.predictions)]
-    if fit.sample_is_whole or len(values) < 2 * KEY_COLUMNS:
-        return None
-    glance = np.sort(values[:, :256], axis=1)
-    columns = np.argsort(np.count_nonzero(glance[:, 1:] == glance[:, :-1], axis=1), kind="stable")[:KEY_COLUMNS]
-    return None if len(repeats(hash_rows(fit.sample_rows, columns))) else columns
+    """A few columns that should tell the rows of a large table apart. None if that takes most of them.
+
+    Some columns tell the sample apart, and so do the next. Together they do so for the square of its rows.
+    """
+    values = fit.sample.values[: fit.design.features + bool(fit.design.target)]
+    glance = np.sort(values[:, :GLANCE], axis=1)
+    order = np.argsort(np.count_nonzero(glance[:, 1:] == glance[:, :-1], axis=1), kind="stable")
+    start = 0
+    for stop in range(1, 0 if fit.sample_is_whole else min(len(order) // 2, MOST_KEY_COLUMNS)):
+        if not len(repeats(hash_rows(fit.sample_rows, order[start:stop]))):
+            if start:
+                return order[: stop + 1]  # and one to spare, since columns go together
+            start = stop
+    return None
 
 
 def repeats(pieces: list[Hashed]) -> Integers:
@@ -101,10 +109,7 @@ def _terms(values: Floats) -> Integers:
 
 @cache
 def _multipliers(count: int) -> Integers:
-    mixed = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    for factor in 0xBF58476D1CE4E5B9, 0x94D049BB133111EB:
-        mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(factor)
-    return np.asarray((mixed ^ (mixed >> np.uint64(31))) | np.uint64(1))
+    return mixed(np.arange(count, dtype=np.uint64)) | np.uint64(1)
 
 
 def _equal_pairs(hashes: Integers) -> float:
