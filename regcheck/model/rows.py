@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regcheck.algebra import EPSILON, Floats, Integers
+from regcheck.algebra import EPSILON, Floats, Integers, Mask
 from regcheck.algebra.residuals import ResidualSums
 from regcheck.algebra.sandwich import Clustered, Robust
 from regcheck.algebra.solution import Solution
@@ -14,6 +14,8 @@ from regcheck.design.block import Block, Top
 from regcheck.design.layout import Design
 
 WELL_CONDITIONED = 100  # up to here, a leverage from the inverse keeps twelve digits
+LOOSE = 0.1  # a bound on the leverage that is higher for the mean row rules out too few
+ROUGHLY = 1.01  # allows for the rounding of a rough leverage
 
 
 class Rows:
@@ -43,6 +45,9 @@ class Rows:
     def top(self, scores: ArrayLike, above: float) -> Top:
         """The rows that score above a limit: their exact count, and the worst of them."""
         return Top.of(self.block, np.asarray(scores, float), above)
+
+    def only(self, chosen: Mask) -> Rows:
+        return Rows(self.design, self.solution, self.block[chosen])
 
     @lazy
     def standard(self) -> Floats:
@@ -108,16 +113,30 @@ class Rows:
     @lazy
     def hat(self) -> Floats:
         """w·xᵀ(XᵀWX)⁺x. For rows outside the fit, the variance of their prediction in units of σ²."""
+        return self._hat_at(self.distance)
+
+    @lazy
+    def hat_bound(self) -> Floats:
+        """At least `hat`, and in a long table much cheaper: it chooses the rows for which that is worth working out."""
+        weakest = self.solution.singular.min(initial=np.inf) ** 2
+        if self.design.features > LOOSE * weakest * self.solution.count:
+            return ROUGHLY * self.rough.hat
+        features = self.standard[: self.design.features]
+        return self._hat_at(np.einsum("ij,ij->j", features, features) * (ROUGHLY / weakest))
+
+    def _hat_at(self, distance: Floats) -> Floats:
         solution, codes = self.solution, self.block.codes
         effects = solution.scaling.effects
         base = solution.weight * effects.variance(codes) if effects and codes is not None else self.design.intercept
-        return np.asarray((self.distance + base) * self.weights / solution.count)
+        return np.asarray((distance + base) * ((self.weights if self._is_weighted else 1) / solution.count))
 
     @lazy
     def rough(self) -> Rows:
         """These rows with `partial` and the leverage good to three digits or more, at half the cost: for a search."""
         rough = Rows(self.design, self.solution, self.block)
-        rough.standard, rough.weights = self.standard, self.weights
+        rough.standard = self.standard
+        if self._is_weighted:
+            rough.weights = self.weights
         if self._trusts_inverse:
             features = self.standard[: self.design.features].astype(np.float32)
             rough.partial = self.solution.rough_inverse @ features

@@ -11,6 +11,7 @@ import regcheck
 from regcheck.algebra.distributions import binomial_tail, chi_squared_tail, f_tail
 from regcheck.core.options import Options
 from regcheck.model.opening import with_fit
+from regcheck.run import lint_table
 
 SMALL, LARGE = 60, 9000  # rows: within the sample, and beyond it
 
@@ -117,3 +118,23 @@ def test_tail_probabilities_match_scipy(df, statistic):
     for residual_df in 3, 90, 10**6:
         assert f_tail(statistic, df, residual_df) == pytest.approx(stats.f.sf(statistic, df, residual_df), rel=1e-6)
     assert binomial_tail(df, 500, 0.2) == pytest.approx(stats.binom.sf(df - 1, 500, 0.2), rel=1e-9)
+
+
+class BoundedLeverage(regcheck.RowCheck):
+    name = "bounded-leverage"
+
+    def scan(self, rows):
+        return [(rows.hat_bound / rows.hat).min()]
+
+    def judge(self, fit, ratios):
+        yield self.finding("note", "", data={"least": min(ratios)})
+
+
+@pytest.mark.parametrize("options", [{}, {"weights": "w"}, {"no_intercept": True}, {"formula": "y ~ a + near | level"}])
+@pytest.mark.parametrize("noise", [8, 1e-3, 0])
+def test_the_bound_on_a_leverage_is_never_below_it(healthy, rng, options, noise):
+    table = healthy(5000).assign(w=rng.uniform(0.1, 9, 5000), level=rng.integers(0, 300, 5000))
+    table["near"] = table.a + noise * rng.normal(size=5000)
+    options = Options(**options, target=None if "formula" in options else "y")
+    [finding] = lint_table(table, options, path="t", rules=[BoundedLeverage()]).findings
+    assert finding.data["least"] >= 1

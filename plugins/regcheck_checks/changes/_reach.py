@@ -37,7 +37,7 @@ class Scores:
         """Of the rows that may lie further out than this. The distance over all features is a cheap bound on theirs."""
         rest = (1 - ROUGHLY * rows.rough.hat).clip(LEAST_REST) if left_out else 1
         is_near = ROUGHLY * rows.rough.distance < (least * rest) ** 2
-        return self._distance(Rows(rows.design, rows.solution, rows.block[~is_near]), left_out)
+        return self._distance(rows.only(~is_near), left_out)
 
     def _distance(self, rows: Rows, left_out: bool) -> Floats:
         residuals = rows.partial[self.spread]
