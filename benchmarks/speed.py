@@ -4,6 +4,7 @@ import argparse
 import compileall
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -30,6 +31,21 @@ start = time.perf_counter()
 regcheck.lint(frame, target="y")
 print(time.perf_counter() - start)
 """
+READ = """
+import os, sys, pyarrow.fs, pyarrow.parquet
+s3 = pyarrow.fs.S3FileSystem(endpoint_override=os.environ["AWS_ENDPOINT_URL"], region=os.environ["AWS_REGION"])
+pyarrow.parquet.ParquetFile(s3.open_input_file(sys.argv[1].removeprefix("s3://")), pre_buffer=True).read()
+"""
+OWN_SERVER = {  # so that no client looks for keys or a region elsewhere
+    "AWS_ACCESS_KEY_ID": "key",
+    "AWS_SECRET_ACCESS_KEY": "secret",
+    "AWS_REGION": "us-east-1",
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "NO_PROXY": "127.0.0.1",
+}
 
 
 def file(*recipe):
@@ -170,8 +186,33 @@ def scaling(repeats):
     row("`--help`", shown(best([[REGCHECK, "--help"]], repeats)[0]), "")
 
 
+def buckets(repeats):
+    """Against moto's S3 server on this machine, which shares its cores."""
+    import boto3
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    os.environ.update(OWN_SERVER, AWS_ENDPOINT_URL=f"http://127.0.0.1:{port}")
+    header("In a bucket", "regcheck", "On disk", "pyarrow's read alone")
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)], **quiet) as server:
+        try:
+            time.sleep(3)  # for it to listen
+            client = boto3.client("s3")
+            client.create_bucket(Bucket="speed")
+            for rows, columns in (1000, 10), (200_000, 20):
+                client.upload_file(path := file("clean", rows, columns, "parquet"), "speed", "table.parquet")
+                url = "s3://speed/table.parquet"
+                results = best([lint(url), lint(path), [sys.executable, "-c", READ, url]], repeats)
+                row(f"{rows:,} × {columns} Parquet", *map(shown, results))
+        finally:
+            server.terminate()
+
+
 def main():
-    parts = {part.__name__: part for part in (peers, models, features, scaling)}
+    parts = {part.__name__: part for part in (peers, models, features, scaling, buckets)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default, which writes 6 GB of data")
     parser.add_argument("--repeats", type=int, default=5)

@@ -28,6 +28,7 @@ from regcheck.readers.text.records import SPACE, BadLine, Chunk, Parsed
 
 CHUNK_BYTES = 4 * MB
 SAMPLE_BYTES = 8192
+MOST_KEPT_BYTES = 256 * MB
 MOST_CELLS = 16_000_000  # of one chunk, where rows that share no keys would make a vast empty table
 NULL, BOOLEAN, NUMBER, TEXT = pa.null(), pa.bool_(), pa.float64(), pa.string()
 VECTOR, NESTED = pa.list_(NUMBER), pa.struct([])
@@ -46,10 +47,8 @@ class JsonLines(TextSource):
         self.is_small = not file.is_packed and file.size < SMALL_TABLE
         self.schema = pa.schema([])
         with reading(self.what):
-            # A sample lets Arrow take the first chunk too. Then any line may bring a key, or a word among numbers.
-            for chunks in (islice(self.chunks(SAMPLE_BYTES), 1), self.chunks(CHUNK_BYTES)):
-                for schema in self.parsed(chunks, self._parse, lambda raw: raw.schema):
-                    self._widen(schema)
+            self._survey(islice(self.chunks(SAMPLE_BYTES), 1))  # which lets Arrow take the first chunk too
+            self._kept = self._survey(self.chunks(CHUNK_BYTES))
         if not self.schema.names:
             raise RegcheckError("the file has no rows with keys.")
 
@@ -57,11 +56,22 @@ class JsonLines(TextSource):
         return self.scan(positions, lambda raw: raw)
 
     def scan(self, positions: Sequence[int], work: Callable[[pa.RecordBatch], Result]) -> Iterator[Result]:
+        if self._kept:
+            return (work(raw.select(list(positions))) for raw in self._kept)
         parse = partial(self._parse, wanted=pa.schema([self.schema.field(at) for at in positions]))
         return self.parsed(self.chunks(CHUNK_BYTES), parse, work)
 
     def chunks(self, size: int) -> Iterator[Chunk]:
         return records.chunks(records.utf8_blocks(self.file, self._encoding, size), SPACE, quoting=False)
+
+    def _survey(self, chunks: Iterator[Chunk]) -> list[pa.RecordBatch]:
+        """Any line may bring a key, or a word among numbers. Gives the rows, if none did and they are not too many."""
+        kept, size, first = list[pa.RecordBatch](), 0, self.schema
+        for raw in self.parsed(chunks, self._parse, lambda raw: raw):
+            self._widen(raw.schema)
+            size += raw.nbytes
+            kept = [*kept, raw] if size <= MOST_KEPT_BYTES else []
+        return kept if self.schema == first and all(raw.schema == first for raw in kept) else []
 
     def _widen(self, schema: pa.Schema) -> None:
         if schema != self.schema:
@@ -71,7 +81,7 @@ class JsonLines(TextSource):
             self.schema = pa.schema(types)
 
     def _parse(self, chunk: Chunk, wanted: pa.Schema | None = None) -> Parsed:
-        """Without `wanted`, only the keys and their types count."""
+        """Without `wanted`, every key."""
         chunk.check()
         kept = ~chunk.blank_records()
         offsets, line_count = chunk.records.lines[kept], chunk.records.line_count
@@ -94,13 +104,14 @@ class JsonLines(TextSource):
         return next(iter(table.combine_chunks().to_batches()), None)
 
     def _by_python(self, objects: list[dict[str, Any]], wanted: pa.Schema | None) -> pa.RecordBatch:
-        if wanted:
-            arrays = [self._array([each.get(field.name) for each in objects], field.type) for field in wanted]
-            return pa.RecordBatch.from_arrays(arrays, names=wanted.names)
-        keys = dict.fromkeys(chain.from_iterable(objects))
-        _check_cells(len(objects) * len(keys))
-        types = {key: _common({_type(each.get(key)) for each in objects}) for key in keys}
-        return pa.RecordBatch.from_struct_array(pa.nulls(len(objects), pa.struct(types)))
+        if not wanted:
+            keys = dict.fromkeys(chain.from_iterable(objects))
+            if not keys:
+                return pa.RecordBatch.from_struct_array(pa.nulls(len(objects), NESTED))
+            _check_cells(len(objects) * len(keys))
+            wanted = pa.schema({key: _common({_type(each.get(key)) for each in objects}) for key in keys})
+        arrays = [self._array([each.get(field.name) for each in objects], field.type) for field in wanted]
+        return pa.RecordBatch.from_arrays(arrays, names=wanted.names)
 
     def _array(self, values: list[Any], stored: pa.DataType) -> pa.Array:
         if stored == TEXT:
