@@ -19,6 +19,7 @@ class Axis:
     log: bool = False
     counts: bool = False  # has ticks at whole numbers only
     usual: float = 0  # the size of ordinary values; the axis may compress what lies far past it
+    dates: bool = False  # the values are days since 1970
 
 
 @record

@@ -17,9 +17,11 @@ from click.testing import CliRunner
 
 import regcheck
 from regcheck.cli.commands import regcheck as command
+from regcheck.pictures import Axis
 from regcheck.reporters import Outcome, html
 from regcheck.reporters.html import view
 from regcheck.reporters.html.album import Album, chart
+from regcheck.reporters.html.scales import scale_for
 
 HOUSES = Path(__file__).resolve().parents[2] / "examples" / "houses.csv"
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
@@ -94,6 +96,7 @@ def test_each_finding_stands_beside_its_picture_in_a_page_that_needs_nothing(lin
     assert page.titles[4:] == ["Leverage against residual", "Residuals against fitted", "Normal quantile plot"]
     assert "scikit-learn cut-off" in page.plotted_text
     assert "Skipped: " in page.source
+    assert page.source.count("regcheck fix mends this.") == 2
     assert "default-src 'none'" in page.source
     assert not re.search(r"https?:|@import| src=", page.source)
     ids = [own["id"] for _, own in page.elements if "id" in own]
@@ -256,3 +259,21 @@ def test_without_matplotlib_the_command_stops_before_reading_and_a_notebook_show
     assert "gone.csv" not in result.stderr
     assert "total_sqft = living_sqft + basement_sqft" in report._repr_html_()
     assert "<svg" not in report._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "labels"),
+    [
+        ("1961-06-01", "1965-06-01", ["1962", "1963", "1964", "1965"]),
+        ("2026-01-20", "2026-04-10", ["2026-02", "2026-03", "2026-04"]),
+        ("2024-02-28", "2024-03-01", ["2024-02-28", "2024-02-29", "2024-03-01"]),
+        ("2024-02-28 09:00", "2024-02-28 11:00", ["2024-02-28 09:00", "2024-02-28 10:00", "2024-02-28 11:00"]),
+    ],
+)
+def test_an_axis_of_dates_has_its_ticks_on_the_calendar(first, last, labels):
+    def days(text):
+        return pd.Timestamp(text).timestamp() / 86_400
+
+    ticks = scale_for(Axis("day", dates=True), np.array([days(first), days(last)])).ticks()
+    assert list(ticks.values()) == labels
+    assert list(ticks) == pytest.approx(list(map(days, labels)), abs=1e-9)

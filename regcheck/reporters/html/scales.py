@@ -13,6 +13,7 @@ from regcheck.pictures.charts import Axis
 
 MARGIN = 0.06
 FAR = 12  # times the usual size, past which an axis is compressed
+SECONDS_A_DAY = 86_400
 
 
 class Linear:
@@ -82,8 +83,29 @@ class Compressed(Linear):
         return self._at([0, *sizes, *(-size for size in sizes)])
 
 
+class Calendar(Linear):
+    """Days since 1970. Its ticks are the starts of years, months, days, hours, minutes or seconds."""
+
+    def __init__(self, values: Floats) -> None:
+        self._unit = 1.0
+        self._frame(values)
+
+    def ticks(self) -> dict[float, str]:
+        ends = (np.array(self.limits) * SECONDS_A_DAY).astype("datetime64[s]")
+        for unit in "YMDhms":
+            first, last = ends.astype(f"datetime64[{unit}]")
+            if (count := int((last - first).astype(int))) >= 3:
+                break
+        starts = np.arange(first + 1, last + 1, max(1, math.ceil(count / 7)))
+        places = starts.astype("datetime64[s]").astype(float) / SECONDS_A_DAY
+        labels = np.datetime_as_string(starts, "m" if unit == "h" else None)
+        return {place: label.replace("T", " ") for place, label in zip(places.tolist(), labels.tolist(), strict=True)}
+
+
 def scale_for(axis: Axis, values: Floats) -> Linear:
     values = values[np.isfinite(values)]
+    if axis.dates:
+        return Calendar(values)
     if axis.log:
         return Logarithmic(values)
     if axis.usual and abs(values).max(initial=0) > FAR * axis.usual:

@@ -120,7 +120,7 @@ def _table(report: TableReport, gallery: Gallery) -> Iterator[str]:
 
 def _finding(finding: Finding, gallery: Gallery) -> str:
     pictures = gallery.proofs.get(id(finding), [])
-    where = f"{wording.places(finding)} {gallery.references(pictures)}".strip()
+    where = " ".join(filter(None, [wording.places(finding), wording.mend(finding), gallery.references(pictures)]))
     return (
         f'<article class="rc-{finding.severity}"><div>'
         f'<p><span class="rc-badge">{finding.severity}</span> <code>{_text(finding.rule)}</code></p>'
