@@ -5,10 +5,11 @@ from __future__ import annotations
 import csv
 import io
 import re
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from itertools import islice
 from typing import IO, Any
-from zipfile import ZipFile
+from zipfile import ZipFile, ZipInfo
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -24,6 +25,8 @@ from regcheck.readers.text.delimited import Delimited
 
 WHAT = "an xlsx workbook"
 _CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)([0-9]+)[^<>]*+(?<!/)>""")
+# Past column JZ or row 99,999. A sheet without such a cell is within the limit, and need not be measured.
+_FAR = re.compile(rb"""r=["'](?:[A-Za-z]{3}|[K-Zk-z][A-Za-z]|[A-Za-z]++[0-9]{6})""")
 
 
 def open_file(file: File, options: Options) -> Table:
@@ -47,23 +50,30 @@ def _check_size(file: File) -> None:
         if unpacked > LARGEST_WORKBOOK:
             raise RegcheckError(f"the workbook unpacks to over {LARGEST_WORKBOOK // MB:,} MB. Save the sheet as CSV.")
         for part in parts:
-            with archive.open(part) as xml:
-                if _extent(xml) > MOST_SHEET_CELLS:
-                    raise RegcheckError(
-                        f"a sheet spans more than {MOST_SHEET_CELLS:,} cells, which is the limit. "
-                        "Delete the cells far from the table, or save the sheet as CSV."
-                    )
+            if any(map(_FAR.search, _blocks(archive, part))) and _extent(_blocks(archive, part)) > MOST_SHEET_CELLS:
+                raise RegcheckError(
+                    f"a sheet spans more than {MOST_SHEET_CELLS:,} cells, which is the limit. "
+                    "Delete the cells far from the table, or save the sheet as CSV."
+                )
 
 
-def _extent(xml: IO[bytes]) -> int:
+def _blocks(archive: ZipFile, part: ZipInfo) -> Iterator[bytes]:
+    """They overlap, so that no cell is lost at an edge."""
+    rest = b""
+    with archive.open(part) as xml:
+        while block := xml.read(MB):
+            yield rest + block
+            rest = block[-1024:]
+
+
+def _extent(blocks: Iterable[bytes]) -> int:
     """The cells from A1 to the last row and column that a sheet fills."""
-    height, width, rest = 0, 0, b""
-    while block := xml.read(MB):
-        if cells := _CELL.findall(rest + block):
+    height = width = 0
+    for block in blocks:
+        if cells := _CELL.findall(block):
             letters, rows = map(set, zip(*cells, strict=True))
             height = max(height, *map(int, rows))
             width = max(width, *map(_column_number, letters))
-        rest = block[-1024:]
     return height * width
 
 
@@ -99,7 +109,8 @@ def _write(sheet: CalamineSheet, copy: IO[bytes], mark: str) -> None:
     text = io.TextIOWrapper(copy, "utf-8", newline="")
     writer = csv.writer(text, lineterminator="\n")
     text.write("\n" * (sheet.start or (0, 0))[0])
-    writer.writerows([_text(cell, mark) for cell in row] for row in _unmerged(sheet))
+    for row in _unmerged(sheet):  # most cells are floats, which are spared a call
+        writer.writerow([spelled(cell, mark) if type(cell) is float else _text(cell, mark) for cell in row])
     text.detach()
 
 
