@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -16,13 +16,13 @@ from regcheck.api.calls import LintKeywords, report_path
 from regcheck.api.joined import Joined
 from regcheck.api.report import Report
 from regcheck.baseline.gate import Baseline
-from regcheck.core.classes import record
 from regcheck.core.errors import RegcheckError
 from regcheck.core.mends import Mend
 from regcheck.core.options import Options
-from regcheck.core.plaintext import counted
+from regcheck.core.plaintext import counted, plain
 from regcheck.mending.rounds import Mending, lint_gated, mend
 from regcheck.readers import Table, open_table
+from regcheck.readers.streams import held, is_polars, is_stream
 from regcheck.reporters.changes import Change, render
 from regcheck.reporters.report import TableReport
 from regcheck.run import lint_table
@@ -33,7 +33,7 @@ class FixKeywords(LintKeywords, total=False):
     name: str | None
 
 
-@record
+@dataclass(frozen=True, eq=False, repr=False)
 class FixReport:
     table: Any  # the mended copy
     changes: list[Change]
@@ -42,18 +42,21 @@ class FixReport:
     after: Report  # what is left
     remarks: list[str]
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return render(self.before, self.after, self.changes, self.remarks).rstrip()
 
 
 def fix(table: Any, *, unsafe: bool = False, **options: Unpack[FixKeywords]) -> Any:
-    """A mended copy of the table, of its own kind. The keywords are those of `lint`. See also `fix_report`."""
+    """A mended copy of the table, of its own kind. It takes the keywords of `lint`, but no model. See `fix_report`."""
     import logging
 
     done = _fixed(table, options, unsafe, whole=False)
+    logger = logging.getLogger("regcheck")
     for change in done.changes:
         level = logging.WARNING if change.action == "reject" else logging.INFO
-        logging.getLogger("regcheck").log(level, "regcheck.fix %s (%s)", change, change.rule)
+        logger.log(level, "regcheck.fix %s (%s)", plain(str(change)), change.rule)
+    for remark in done.remarks:
+        logger.warning("regcheck.fix: %s", plain(remark))
     return done.table
 
 
@@ -65,8 +68,10 @@ def fix_report(table: Any, *, unsafe: bool = False, **options: Unpack[FixKeyword
 def _fixed(table: Any, keywords: Mapping[str, Any], unsafe: bool, whole: bool) -> FixReport:
     if keywords.get("scheduler") or type(table).__module__.startswith("dask"):
         raise RegcheckError("fix does not run on Dask. Save the table as Parquet, which `regcheck fix` streams.")
+    if "model" in keywords:
+        raise RegcheckError("fix takes no model=. Name its columns in features= or formula=.")
     is_path = isinstance(table, str | os.PathLike)
-    keywords = dict(keywords)
+    keywords = {**keywords, "against": held(keywords.get("against"))}  # each round reads it again
     path, accepts = report_path(table, keywords.pop("name", None)), keywords.pop("baseline", None)
     baseline = None if accepts is None else Baseline(os.fspath(accepts))
 
@@ -110,25 +115,26 @@ def _of_frame(table: Any, keywords: Mapping[str, Any], lint: Any, unsafe: bool) 
         return not added or (mend.action != "reject" and added.keys().isdisjoint(mend.columns))
 
     done = mend(FrameDraft(frame, reopen(frame, options), options, reopen), lint, unsafe, is_allowed)
-    if added:
-        done = replace(done, remarks=[*done.remarks, f"Every row stays, to match {counted(len(added), 'array')}."])
+    if any(not is_allowed(mend) and (mend.safe or unsafe) for found in done.before.findings for mend in found.mends):
+        remark = f"Some mends are not made, so that the copy still matches {counted(len(added), 'array')} row for row."
+        done = replace(done, remarks=[*done.remarks, remark])
     copy = done.copy.frame
     return restore(without_columns(copy, set()) if copy is frame else copy), done
 
 
 def _workable(table: Any) -> tuple[Any, Callable[[Any], Any]]:
     """The table as a kind of frame that can be mended, and the way back. The result shares no cell that can change."""
-    if isinstance(table, np.ndarray):
+    if isinstance(table, np.ndarray) and table.ndim == (1 if table.dtype.names else 2):
         return _of_array(table)
     if isinstance(table, Mapping):
         return table, lambda copy: {key: getattr(cells, "copy", lambda c=cells: c)() for key, cells in copy.items()}
-    if type(table).__module__.startswith("polars") and hasattr(table, "lazy"):
-        return (table.collect(), type(table.clear().collect()).lazy) if hasattr(table, "collect") else (table, _same)
+    if is_polars(table, "LazyFrame"):
+        return table.collect(), lambda copy: copy.lazy()
+    if is_polars(table, "DataFrame"):
+        return table, _same
     if isinstance(table, pa.RecordBatch):
         return pa.table(table), lambda copy: copy.combine_chunks().to_batches()[0]
-    if hasattr(table, "__arrow_c_stream__") and not hasattr(table, "iloc"):
-        return pa.RecordBatchReader.from_stream(table).read_all(), _same
-    return table, lambda copy: copy.copy()
+    return (held(table), _same) if is_stream(table) else (table, lambda copy: copy.copy())
 
 
 def _of_array(array: Any) -> tuple[Any, Callable[[Any], Any]]:

@@ -8,6 +8,8 @@ from dataclasses import replace
 from importlib import import_module
 from typing import IO, NamedTuple
 
+import pyarrow as pa
+
 from regcheck.core.classes import record
 from regcheck.core.errors import RegcheckError
 from regcheck.core.options import Options
@@ -20,6 +22,7 @@ from regcheck.mending.writers import Dialect
 from regcheck.readers import open_table
 from regcheck.readers.files import UNPACKERS, File
 from regcheck.readers.formats import data_format
+from regcheck.readers.kinds.forms import QUOTED_NA
 from regcheck.readers.kinds.typed import READABLE
 from regcheck.readers.table import Table
 
@@ -37,7 +40,8 @@ class Format(NamedTuple):
         if packer := UNPACKERS.get(suffix):
             suffix = os.path.splitext(stem)[1]
         name = "csv" if suffix == ".txt" else data_format(f"table{suffix}")
-        if name != "csv" and (packer or name not in ("parquet", "feather")):
+        is_stream = suffix == ".arrows"  # another layout than Feather's, which is the one that is written
+        if name != "csv" and (packer or is_stream or name not in ("parquet", "feather")):
             raise RegcheckError(f"cannot write {path}: its suffix must be .parquet, .feather, .csv, .tsv or .csv.gz.")
         return cls(name, DELIMITERS.get(suffix), packer)
 
@@ -80,7 +84,10 @@ class FileDraft:
             else:
                 results.append(Copy(stored, self.format.name, dialect, plan.design.names).mended(stream, plan))
 
+        # Arrow's allocator keeps what the threads of one step have freed from those of the next.
+        pa.default_memory_pool().release_unused()
         file = File.holding(write, f".{self.format.name}")
+        pa.default_memory_pool().release_unused()
         delimiter = dialect.delimiter if is_text else None
         options = replace(options, delimiter=delimiter, encoding=dialect.encoding, sheet=None)
         is_faithful = is_spliced or (not is_text and stored.keeps_types)
@@ -102,5 +109,5 @@ class FileDraft:
             return Dialect()
         is_named = any(f".{part}" in DELIMITERS for part in os.path.basename(self.name).lower().split(".")[1:])
         own = None if is_named or len(stored.delimiter or "") != 1 else stored.delimiter
-        encoding = stored.text.encoding if stored.text else None
-        return Dialect(format.delimiter or own or ",", encoding, self.options.decimal or ".")
+        encoding, level_na = (stored.text.encoding, QUOTED_NA) if stored.text else (None, "NA")
+        return Dialect(format.delimiter or own or ",", encoding, self.options.decimal or ".", level_na)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -20,7 +19,9 @@ from regcheck.mending.patching import patched
 from regcheck.mending.plan import Done, Edit, Plan
 from regcheck.mending.stored import Stored
 from regcheck.readers.kinds.typed import TypedTable
+from regcheck.readers.streams import is_polars
 from regcheck.readers.table import Batch, Table
+from regcheck.readers.wide_integers import as_decimals
 
 
 @record
@@ -101,13 +102,9 @@ def _joined(edits: Sequence[Edit]) -> list[Edit]:
 def _column(frame: Any, at: int) -> Any:
     if isinstance(frame, Mapping):
         return list(frame.values())[at]
-    return (
-        frame.iloc[:, at]
-        if hasattr(frame, "iloc")
-        else frame.column(at)
-        if isinstance(frame, pa.Table)
-        else frame[:, at]
-    )
+    if isinstance(frame, pa.Table):
+        return frame.column(at)
+    return frame.iloc[:, at] if hasattr(frame, "iloc") else frame[:, at]
 
 
 def _with_column(frame: Any, at: int, edits: Sequence[Edit], old: Any, places: Mapping[str, int], mark: str) -> Any:
@@ -127,15 +124,13 @@ def _with_column(frame: Any, at: int, edits: Sequence[Edit], old: Any, places: M
 
 def _edited(values: Any, edits: Sequence[Edit], column: Callable[[str], Any], mark: str) -> Any:
     """One column, of the kind that it was."""
-    polars = sys.modules.get("polars")
-    is_polars = polars is not None and isinstance(values, polars.Series)
-    if is_polars or isinstance(values, pa.Array | pa.ChunkedArray):
+    if is_polars(values, "Series") or isinstance(values, pa.Array | pa.ChunkedArray):
         old = _as_arrow(values)
         new = patched(old, edits, lambda name: _as_arrow(column(name)), mark)
-        if polars and is_polars:
-            series = polars.Series(values.name, new)
-            return series.cast(values.dtype) if new.type == old.type else series
-        return new
+        if not is_polars(values, "Series"):
+            return new
+        series = type(values)(values.name, new)
+        return series.cast(values.dtype) if new.type == old.type else series
     from pandas import Series
 
     from regcheck.mending.series import edited
@@ -151,4 +146,5 @@ def _edited(values: Any, edits: Sequence[Edit], column: Callable[[str], Any], ma
 
 
 def _as_arrow(values: Any) -> pa.Array:
+    values = as_decimals(values) if is_polars(values, "Series") else values
     return pa.chunked_array(values if hasattr(values, "__arrow_c_stream__") else [values]).combine_chunks()

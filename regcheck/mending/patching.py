@@ -13,9 +13,11 @@ from regcheck.algebra import Floats, Integers
 from regcheck.mending.plan import Edit
 from regcheck.readers.arrays import from_numpy, from_strings, to_numpy
 from regcheck.readers.kinds.forms import spelled
-from regcheck.readers.kinds.stored import is_string, unwrapped
+from regcheck.readers.kinds.stored import TICKS_A_DAY, convert, is_string, unwrapped
+from regcheck.readers.table import Column, Kind
 
-_DRESSED = re.compile(r"[-+−–(]?([^\d.,+−–(-]*)\D*\d(?:.*\d)?[.)-]?([^)]*)\)?")
+# A sign, what stands before the number, the number with its groups and exponent, and what stands after it
+_DRESSED = re.compile(r"[-+−–(]?([^\d.,+−–(-]*)\D*\d(?:[\d.,'’\s]*\d)?(?:[eE][-+]?\d+)?[.)-]?([^()]*(?:\(.*\))?)\)?")
 
 
 def patched(array: pa.Array, edits: Sequence[Edit], column: Callable[[str], pa.Array], mark: str = ".") -> pa.Array:
@@ -25,7 +27,8 @@ def patched(array: pa.Array, edits: Sequence[Edit], column: Callable[[str], pa.A
         values = _values(array, edit, column, mark)
         if values is not None and (fitted := _fitted(values, value_type(array.type))) is None:
             stored = pa.float64() if edit.numbers is not None else values.type
-            array, fitted = plain(array).cast(stored), values.cast(stored)
+            array = as_days(array) if pa.types.is_interval(array.type) else plain(array)
+            array, fitted = array.cast(stored), values.cast(stored)
         array = _replaced(array, edit.at, None if values is None else fitted)
     return as_type(array, stored)
 
@@ -44,6 +47,11 @@ def plain(array: pa.Array) -> pa.Array:
     array = unwrapped(array)
     array = plain(array.dictionary).take(array.indices) if pa.types.is_dictionary(array.type) else array
     return array.cast(pa.large_string()) if pa.types.is_string_view(array.type) else array
+
+
+def as_days(spans: pa.Array) -> pa.Array:
+    """Durations or intervals, as the readers give them."""
+    return convert(Column("", Kind.NUMBER), spans)
 
 
 def value_type(stored: pa.DataType) -> pa.DataType:
@@ -72,7 +80,8 @@ def _values(array: pa.Array, edit: Edit, column: Callable[[str], pa.Array], mark
     stored, at = value_type(array.type), from_numpy(edit.at)
     if edit.source is not None:
         other = plain(column(edit.source)).take(at)
-        if edit.numbers is None or other.type == stored or pa.types.is_temporal(other.type):
+        is_span = pa.types.is_duration(other.type) or pa.types.is_duration(stored)
+        if edit.numbers is None or other.type == stored or (pa.types.is_temporal(other.type) and not is_span):
             return other
     if edit.texts is not None:
         return from_strings(edit.texts)
@@ -80,6 +89,9 @@ def _values(array: pa.Array, edit: Edit, column: Callable[[str], pa.Array], mark
         return None
     if is_string(stored):
         return from_strings(spelled_like(edit.numbers, plain(array).take(at).to_pylist(), mark))
+    if pa.types.is_duration(stored):
+        ticks = np.rint(np.nan_to_num(edit.numbers) * TICKS_A_DAY[stored.unit])
+        return from_numpy(ticks, ~np.isnan(edit.numbers)).cast(pa.int64()).view(stored)
     return from_numpy(edit.numbers, ~np.isnan(edit.numbers))
 
 

@@ -1,6 +1,7 @@
 """Edits made in a pandas Series. Its type stays, unless it cannot hold the new cells."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,17 @@ def edited(series: Any, edit: Edit, column: Callable[[str], Any], mark: str) -> 
         return dense.astype(pd.SparseDtype(dense.dtype, series.dtype.fill_value))
     old, other = series.iloc[edit.at], column(edit.source).iloc[edit.at] if edit.source else None
     values: Any
-    if other is not None and (edit.numbers is None or other.dtype == series.dtype or other.dtype.kind in "mM"):
+    if other is not None and (edit.numbers is None or other.dtype == series.dtype or other.dtype.kind == "M"):
         values = other.array if other.dtype == series.dtype != "category" else other.to_numpy(object)
     elif edit.numbers is None:
         values = None if edit.texts is None else np.array(edit.texts, object)
-    elif pd.api.types.infer_dtype(old.astype(object)) in ("string", "mixed", "mixed-integer"):
+    elif (held := pd.api.types.infer_dtype(old.astype(object))) in ("string", "mixed", "mixed-integer"):
         values = np.array(spelled_like(edit.numbers, [str(cell) for cell in old], mark), object)
+    elif held == "timedelta":
+        spans = pd.to_timedelta(edit.numbers, unit="D").round("us")
+        values = spans.astype(series.dtype).array if series.dtype.kind == "m" else spans.to_pytimedelta()
+    elif held == "decimal" and series.dtype == object:  # a float would not add to the others
+        values = np.array([Decimal(repr(number)) for number in edit.numbers.tolist()])
     else:
         series, values = _holding(series, edit.numbers)
     if values is None:

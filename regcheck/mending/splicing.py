@@ -153,7 +153,8 @@ class Splicer:
         else:
             return None
         had_quotes = grid.text.take(span[0], mode="clip") == QUOTE
-        return quoted(from_strings(texts), self._source.delimiter, had_quotes)
+        is_na = np.array([text == "NA" for text in texts], bool)  # a level only in quotes
+        return quoted(from_strings(texts), self._source.delimiter, had_quotes | is_na)
 
     def _drops(self, grid: Grid, rows: Integers, shift: int = 0) -> Iterator[Cut]:
         """Each cell with the delimiter after it, or past the last column that stays, the one before it."""

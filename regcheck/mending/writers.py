@@ -12,27 +12,33 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regcheck.algebra import Mask
-from regcheck.mending.patching import plain, with_levels
+from regcheck.mending.patching import as_days, plain, with_levels
 from regcheck.mending.retyping import as_written, holds
-from regcheck.readers.arrays import from_numpy, from_strings
+from regcheck.readers.arrays import from_numpy, from_strings, to_numpy
 from regcheck.readers.kinds.stored import is_string
 from regcheck.readers.limits import MB
 
 GROUP_BYTES = 32 * MB  # of a row group, decoded
+GLANCE = 8192  # rows that show whether a column repeats itself
 
 
 class Dialect(NamedTuple):
     delimiter: str = ","
     encoding: str | None = None
     mark: str = "."
+    level_na: str = "NA"  # how the input's cells spell an NA that is a level, and so must stand in quotes
 
 
 def write_parquet(file: IO[bytes], schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
     import pyarrow.parquet as pq
 
-    with pq.ParquetWriter(file, schema) as writer:
-        for group in _ahead(_row_groups(batches)):
+    groups = _ahead(_row_groups(batches))
+    group: list[pa.RecordBatch] = next(groups, [])
+    coded = [name for at, name in enumerate(schema.names) if not (group and _are_measurements(group[0].column(at)))]
+    with pq.ParquetWriter(file, schema, use_dictionary=coded) as writer:
+        while group:
             writer.write_table(pa.Table.from_batches(group, schema))
+            group = next(groups, [])
 
 
 def write_feather(file: IO[bytes], schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
@@ -43,9 +49,7 @@ def write_feather(file: IO[bytes], schema: pa.Schema, batches: Iterable[pa.Recor
         for batch in _ahead(iter(batches)):
             arrays = batch.columns
             for at, array in enumerate(arrays):
-                if pa.types.is_dictionary(array.type) and not known.setdefault(at, array.dictionary).equals(
-                    array.dictionary
-                ):
+                if pa.types.is_dictionary(array.type) and known.setdefault(at, array.dictionary) != array.dictionary:
                     known[at], places = with_levels(known[at], array.dictionary)
                     indices = places.cast(array.type.index_type).take(array.indices)
                     arrays[at] = pa.DictionaryArray.from_arrays(indices, known[at], ordered=array.type.ordered)
@@ -66,7 +70,7 @@ def is_utf8(encoding: str | None) -> bool:
 
 def lines(arrays: Iterable[pa.Array], dialect: Dialect) -> bytes:
     delimiter, end, nothing = from_strings([dialect.delimiter, "\n", ""])
-    cells = [quoted(_as_text(plain(array), dialect.mark), dialect.delimiter) for array in arrays]
+    cells = [_cells(plain(array), dialect) for array in arrays]
     rows = pc.binary_join_element_wise(*cells, delimiter, null_handling="replace")
     return joined(pc.binary_join_element_wise(rows, nothing, end))
 
@@ -86,6 +90,12 @@ def joined(texts: pa.Array) -> bytes:
         return b""
     offsets = np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
     return bytes(texts.buffers()[2][offsets[0] : offsets[-1]]) if offsets[-1] else b""
+
+
+def _are_measurements(cells: pa.Array) -> bool:
+    """Floats that hardly repeat. The writer would build a dictionary of them in each row group, only to give it up."""
+    head = cells[:GLANCE]
+    return bool(cells.type in (pa.float32(), pa.float64()) and len(head.unique()) > 0.95 * len(head))
 
 
 def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
@@ -108,13 +118,22 @@ def _ahead(items: Iterator[Any]) -> Iterator[Any]:
             yield item
 
 
+def _cells(array: pa.Array, dialect: Dialect) -> pa.Array:
+    if not is_string(array.type):
+        return quoted(_as_text(array, dialect.mark), dialect.delimiter)
+    texts, is_level = array.cast(pa.string()), None
+    if holds(texts, dialect.level_na):
+        is_level = to_numpy(pc.is_in(texts, value_set=from_strings([dialect.level_na])))
+    return quoted(as_written(texts), dialect.delimiter, is_level)
+
+
 def _as_text(array: pa.Array, mark: str) -> pa.Array:
-    if is_string(array.type):
-        return as_written(array.cast(pa.string()))
+    if pa.types.is_duration(array.type) or pa.types.is_interval(array.type):  # ticks would not show their unit
+        array = as_days(array)
     if pa.types.is_floating(array.type) or pa.types.is_decimal(array.type):
         texts = (array.cast(pa.float32()) if array.type == pa.float16() else array).cast(pa.string())
         return texts if mark == "." else pc.replace_substring(texts, ".", mark)
-    if pa.types.is_nested(array.type) or "binary" in str(array.type) or pa.types.is_interval(array.type):
+    if pa.types.is_nested(array.type) or "binary" in str(array.type):
         return from_strings(list(_spelled_out(array)))
     return array.cast(pa.string())
 

@@ -30,7 +30,7 @@ def open_data(data: Any, options: Options) -> Table:
             source = InMemory(_array_columns(data))
         elif isinstance(data, Mapping):
             source = InMemory([(column_name(key), stored_column(values)) for key, values in data.items()])
-        elif is_stream(data) and not (pandas and isinstance(data, pandas.Series)):
+        elif is_stream(data):
             table = drained(data)
             if isinstance(table, File):
                 return TypedTable(Feather(table), options)

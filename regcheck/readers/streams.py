@@ -21,12 +21,21 @@ IN_MEMORY = 64 * MB
 
 
 def is_stream(data: Any) -> bool:
-    return hasattr(data, "__arrow_c_stream__") or _is_polars(data, "LazyFrame")
+    """pandas has the interface too, and is read without it."""
+    return (hasattr(data, "__arrow_c_stream__") and not hasattr(data, "iloc")) or is_polars(data, "LazyFrame")
+
+
+def held(data: Any) -> Any:
+    """A stream as a table in memory, which can be read again. Anything else as it is."""
+    if not is_stream(data):
+        return data
+    schema, *batches = _batches(data)
+    return pa.Table.from_batches(batches, schema)
 
 
 def drained(data: Any) -> pa.Table | File:
     """All of its rows: as a table if they are few or in memory already, and else as a file in the stream format."""
-    is_held = isinstance(data, pa.Table | pa.RecordBatch) or _is_polars(data, "DataFrame")
+    is_held = isinstance(data, pa.Table | pa.RecordBatch) or is_polars(data, "DataFrame")
     batches = _batches(data)
     schema, head, size = next(batches), [], 0
     for batch in batches:
@@ -40,9 +49,9 @@ def drained(data: Any) -> pa.Table | File:
 def _batches(data: Any) -> Iterator[Any]:
     """The schema, and then the batches. What fails here is the caller's query, and no damaged file."""
     try:
-        if _is_polars(data, "DataFrame") or _is_polars(data, "LazyFrame"):
+        if is_polars(data, "DataFrame") or is_polars(data, "LazyFrame"):
             data = narrowed(data)
-        reader = pa.RecordBatchReader.from_stream(data.collect_batches() if _is_polars(data, "LazyFrame") else data)
+        reader = pa.RecordBatchReader.from_stream(data.collect_batches() if is_polars(data, "LazyFrame") else data)
         yield reader.schema
         yield from coalesced(reader, batch_rows(8 * len(reader.schema)))
     except Exception as error:
@@ -62,5 +71,5 @@ def _emptied(batches: list[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         yield batches.pop(0)
 
 
-def _is_polars(data: Any, kind: str) -> bool:
+def is_polars(data: Any, kind: str) -> bool:
     return isinstance(data, getattr(sys.modules.get("polars"), kind, ()))

@@ -8,6 +8,8 @@ from typing import Any, Literal
 from regcheck.core.errors import RegcheckError
 from regcheck.readers.files import File
 
+WIDE = ("Int128", "UInt128")
+
 
 def is_too_wide(error: Exception) -> bool:
     return "more than 64 bits" in str(error)
@@ -16,8 +18,13 @@ def is_too_wide(error: Exception) -> bool:
 def narrowed(frame: Any) -> Any:
     """A polars frame, eager or lazy."""
     polars = import_module("polars")
-    wide = [name for name, stored in frame.collect_schema().items() if str(stored) in ("Int128", "UInt128")]
+    wide = [name for name, stored in frame.collect_schema().items() if str(stored) in WIDE]
     return frame.cast(dict.fromkeys(wide, polars.Float64)) if wide else frame
+
+
+def as_decimals(series: Any) -> Any:
+    """For cells that must keep every digit."""
+    return series.cast(import_module("polars").Decimal(38, 0)) if str(series.dtype) in WIDE else series
 
 
 def narrowed_file(file: File, format: Literal["parquet", "ipc", "ipc_stream"]) -> File:

@@ -215,3 +215,21 @@ def test_an_index_that_becomes_text_is_not_mended_as_a_feature(cli, homes):
     frame.set_axis(pd.Index(2 * frame.area, name="key")).to_parquet("in.parquet")
     assert cli("fix", "in.parquet", "--target", "rent", "-o", "out.csv").exit_code == 0
     assert list(pd.read_csv("out.csv")) == [*frame, "key"]
+
+
+def test_a_level_named_na_and_a_duration_keep_their_meaning_as_text(fixed):
+    write(base(region=["NA", "EU", None] * 4, wait=[dt.timedelta(hours=6 * n) for n in range(SIZE)]), "in.parquet")
+    assert fixed("in.parquet", "out.csv").splitlines()[1:4] == ['0,0,"NA",0', "1,0.25,EU,0.25", "4,0.5,,0.5"]
+
+
+def test_an_interval_that_is_converted_becomes_days(fixed):
+    write(base(wait=[pa.MonthDayNano([0, n, 0]) for n in range(SIZE)]), "in.feather")
+    copy = fixed("in.feather", "out.feather", Mend.convert("wait", 0.5, where=ROWS))
+    assert copy["wait"].to_pylist()[:3] == [0, 0.5, 2]
+
+
+def test_only_floats_that_repeat_get_a_dictionary(fixed):
+    write(base(rate=[0.5, 0.25] * 6), "in.parquet")
+    fixed("in.parquet", "out.parquet")
+    group = pq.read_metadata("out.parquet").row_group(0)
+    assert [group.column(at).has_dictionary_page for at in range(3)] == [True, False, True]

@@ -1,5 +1,7 @@
 """`regcheck.fix` gives a new frame of the caller's kind."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -125,3 +127,50 @@ def test_a_totals_row_of_a_frame_can_be_rejected(homes, mending):
     frame.loc[400] = [*frame.iloc[:, :3].sum(), "Total"]
     mending(Mend.reject(Where.rows([401]), safe=True), Mend.blank("age", ~Where.between("age", 0, 100), safe=True))
     pd.testing.assert_frame_equal(regcheck.fix(frame, target="rent"), frame[:400])
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_a_duration_is_converted_as_a_duration(homes, mending, form):
+    frame = homes().assign(age=lambda rows: pd.to_timedelta(rows.age, "h"))
+    mending(Mend.convert("age", 0.5, where=Where.rows([1])))
+    clean = regcheck.fix(form(frame), target="rent", unsafe=True)
+    assert pa.table(clean)["age"].to_pylist()[:2] == [frame.age[0] / 2, frame.age[1]]
+
+
+def test_decimals_stay_decimals(homes, mending):
+    frame = homes().assign(area=lambda rows: [Decimal(str(area)) for area in rows.area])
+    mending(Mend.convert("area", 0.001, where=Where.rows([1])))
+    assert regcheck.fix(frame, target="rent", unsafe=True).area.sum() == frame.area[1:].sum() + frame.area[0] / 1000
+
+
+def test_polars_keeps_its_wide_integers(homes, mending):
+    frame = pl.from_pandas(homes()).cast({"age": pl.Int128})
+    mending(Mend.blank("age", Where.rows([1]), safe=True))
+    clean = regcheck.fix(frame, target="rent")
+    assert (clean.schema, clean["age"].to_list()) == (frame.schema, [None, *frame["age"][1:]])
+
+
+def test_a_training_stream_serves_every_round(homes, mending):
+    mending(Mend.blank("age", ROWS, safe=True))
+    clean = regcheck.fix(homes(), target="rent", against=pa.table(homes(300)).to_reader())
+    assert clean.age.isna().sum() == 2
+
+
+def test_a_mend_that_is_not_made_is_logged(homes, mending, caplog):
+    mending(Mend.reject(ROWS, safe=True))
+    frame = homes()
+    assert len(regcheck.fix(frame.drop(columns="rent"), target=frame.rent)) == len(frame)
+    assert "Some mends are not made" in caplog.text
+
+
+def test_a_report_shows_its_changes_at_a_prompt(homes, mending):
+    mending(Mend.blank("age", ROWS, safe=True))
+    assert "planted: made 2 cells of age missing" in repr(regcheck.fix_report(homes(), target="rent"))
+
+
+@pytest.mark.parametrize(
+    ("table", "keywords", "words"), [(np.arange(9.0), {}, "1 dimensions"), ({"x": [1]}, {"model": 1}, "no model=")]
+)
+def test_what_fix_refuses(table, keywords, words):
+    with pytest.raises(regcheck.RegcheckError, match=words):
+        regcheck.fix(table, **keywords)

@@ -131,3 +131,15 @@ def test_rows_keep_their_numbers_across_chunks(fixed, monkeypatch):
     frame.loc[blanks, "a"] = np.nan
     assert copy == frame.drop(index=gone, columns="b").to_csv(index=False)
     assert len(pd.read_csv(io.StringIO(copy))) == len(frame) - len(gone)
+
+
+def test_a_quoted_na_stays_a_level_under_another_delimiter(fixed):
+    copy = fixed('g,a,y\n"NA",1,2\nNA,2,1\nEU,3,5\n"NA",5,4\nEU,4,7\n', output="out.tsv")
+    assert copy.splitlines()[1:3] == ['"NA"\t1\t2', "NA\t2\t1"]
+
+
+@pytest.mark.parametrize("form", ["{} m2", "{}m3", "${}", "{} €", "{}%"])
+def test_a_converted_cell_keeps_its_unit(fixed, form):
+    rows = [f"{form.format(size)},{size % 7}" for size in range(10, 40)]
+    copy = fixed("\n".join(["a,y", *rows, ""]), Mend.convert("a", 10, where=ROWS))
+    assert copy.splitlines()[2] == f"{form.format(110)},4"
