@@ -8,15 +8,15 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 
-from regcheck.api.joined import Joined
+from regcheck.api.joined import Joined, two_texts
 from regcheck.config.validate import options_from
 from regcheck.core.errors import RegcheckError
 from regcheck.core.options import Options
 from regcheck.model.fitted import Model
 from regcheck.readers import open_table
 from regcheck.readers.memory import column_name
+from regcheck.readers.streams import held
 
 if TYPE_CHECKING:
     from regcheck.api.estimators import Audit
@@ -34,6 +34,11 @@ def prepare(
     """
     given = {key: value for key, value in keywords.items() if value is not None}
     arrays = {key: given.pop(key) for key in ROLES if _is_array(table, given.get(key))}
+    for key in "time", "group":
+        if _is_array(table, given.get(key)):
+            if not _is_own(table, given[key]):
+                raise RegcheckError(f"{key} takes a column's label. Add the values to the table, and name that column.")
+            given[key] = given[key].name
     given |= {key: _column(table, given[key]) for key in (*ROLES, "time", "group") if key in given}
     given |= {key: _columns(table, given[key]) for key in LISTS if key in given}
     training = given.pop("against", None)
@@ -41,7 +46,7 @@ def prepare(
     if arrays or fitted is not None:
         if options.scheduler or type(table).__module__.startswith("dask"):
             raise RegcheckError("Dask takes no arrays and no model=. Add them to the table as columns, and name those.")
-        data = _rereadable(table)
+        data = held(table)
         table = _opened(data, options)
         given |= {key: _attach(table, data, key, values, options) for key, values in arrays.items()}
         if fitted is not None:
@@ -74,10 +79,10 @@ def _columns(table: Any, labels: Any) -> Any:
     return [_column(table, label) for label in (labels if isinstance(labels, Iterable) else [labels])]
 
 
-def _rereadable(table: Any) -> Any:
-    if hasattr(table, "__arrow_c_stream__") and not hasattr(table, "iloc"):
-        return pa.RecordBatchReader.from_stream(table).read_all()
-    return table
+def _is_own(table: Any, values: Any) -> bool:
+    """Whether they are a column of this pandas frame."""
+    are_pandas = hasattr(table, "iloc") and hasattr(values, "iloc") and hasattr(values, "name")
+    return are_pandas and values.name in table and values.equals(table[values.name])
 
 
 def _opened(data: Any, options: Options) -> Joined:
@@ -88,10 +93,9 @@ def _attach(table: Joined, data: Any, option: str, values: Any, options: Options
     """`target=frame.price` means that column, which must not stay behind as a feature."""
     label = getattr(values, "name", None)
     name = None if label is None else column_name(label)
-    is_own = hasattr(data, "iloc") and hasattr(values, "iloc") and label in data and values.equals(data[label])
-    if name and is_own and name not in options.features:
+    if name and _is_own(data, values) and name not in options.features:
         return name
-    return table.add(option, values, name)
+    return table.add(option, values, name, classes=two_texts(values) if option == "target" else None)
 
 
 def _training(training: Any, table: Any, options: Options, audit: Audit | None) -> Any:
@@ -103,11 +107,12 @@ def _training(training: Any, table: Any, options: Options, audit: Audit | None) 
         raise RegcheckError("against takes a table, (X, y) beside target=, or (X, y, weights) beside weights= too.")
     if not arrays and not any(name in added for _, name in roles) and not (audit and audit.has_joined):
         return os.fspath(data) if isinstance(data, os.PathLike) else data
-    joined = _opened(data := _rereadable(data), options)
+    joined = _opened(data := held(data), options)
     if audit:
         audit.extend(data, joined)
     for (option, name), values in zip(roles, arrays, strict=False):
-        if joined.add(f"the training {option}", values, name) != name:
+        classes = table.classes.get(name) if added else None
+        if joined.add(f"the training {option}", values, name, classes=classes) != name:
             raise RegcheckError(f"the training table already has {name}, so pass the table alone as against=.")
     for option, name in roles:
         if name in added and name not in (column.name for column in joined.columns):

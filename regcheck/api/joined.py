@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,8 +13,11 @@ import pyarrow as pa
 
 from regcheck.algebra import Floats
 from regcheck.core.errors import RegcheckError
-from regcheck.readers.arrays import from_numpy
+from regcheck.design.levels import Distinct
+from regcheck.readers.arrays import from_numpy, from_strings
 from regcheck.readers.table import Batch, Column, Kind, SkippedText, SummaryRow, Table, settled
+
+Classes = tuple[Any, Any]  # what stands for 0, and for 1
 
 
 class Joined(Table):
@@ -23,6 +27,7 @@ class Joined(Table):
         self.costly, self.is_text = table.costly, table.is_text
         self.added: dict[str, Floats] = {}  # each in place of the table's column of its name, if there is one
         self.made_from: dict[str, tuple[str, ...]] = {}  # for those that a model computes, the columns behind them
+        self.classes: dict[str, Classes] = {}  # of those that are joined as 0 and 1
         self._index = index
 
     @property
@@ -43,9 +48,16 @@ class Joined(Table):
     def rows(self) -> int:
         return sum(len(batch.data) for batch in self.read([])) + len(self.summary_rows())
 
-    def add(self, option: str, values: Any, name: str | None = None, made_from: tuple[str, ...] = ()) -> str:
-        """Join one number for each row, and give the new column's name."""
-        numbers = as_numbers(option, values)
+    def add(
+        self,
+        option: str,
+        values: Any,
+        name: str | None = None,
+        made_from: tuple[str, ...] = (),
+        classes: Classes | None = None,
+    ) -> str:
+        """Join one number for each row, or one of two classes, and give the new column's name."""
+        numbers = as_numbers(option, _coded(values, classes) if classes else values)
         if len(numbers) != self.rows:
             raise RegcheckError(f"{option} has {len(numbers):,} values, but the table has {self.rows:,} rows.")
         if hasattr(values, "iloc"):
@@ -62,6 +74,8 @@ class Joined(Table):
         self.added[name] = numbers
         if made_from:
             self.made_from[name] = made_from
+        if classes:
+            self.classes[name] = classes
         return name
 
     def read(self, names: Sequence[str]) -> list[Batch]:
@@ -86,6 +100,26 @@ class Joined(Table):
 
     def labels(self, rows: Sequence[int]) -> list[Hashable]:
         return [] if self._index is None else list(self._index[[row - 1 for row in rows]].tolist())
+
+
+def two_texts(values: Any) -> Classes | None:
+    """In the order of a target's levels. None for anything else, and for texts that spell numbers."""
+    with suppress(RegcheckError):
+        as_numbers("", values)
+        return None
+    texts = {cell for cell in np.asarray(values, object).flat if isinstance(cell, str)}
+    return in_order(*texts) if len(texts) == 2 else None
+
+
+def in_order(first: str, second: str) -> Classes:
+    coding = Distinct.of(from_strings([first, second]), 2).coding()
+    return (first, second) if coding and coding.levels[0] == first else (second, first)
+
+
+def _coded(values: Any, classes: Classes) -> Floats:
+    cells = np.asarray(values, object) if isinstance(classes[0], str) else as_numbers("the target", values)
+    codes = {classes[0]: 0.0, classes[1]: 1.0}
+    return np.array([codes.get(cell, np.nan) for cell in cells.flat]).reshape(cells.shape)
 
 
 def as_numbers(option: str, values: Any) -> Floats:

@@ -298,3 +298,27 @@ def test_an_imputers_own_code_is_a_missing_cell():
     frame = FRAME.assign(a=FRAME.a.mask(FRAME.index % 50 == 0, -999))
     model = make_pipeline(SimpleImputer(missing_values=-999), LinearRegression()).fit(frame[["a", "b"]], frame.y)
     assert lint(model, frame, select=None, target="y").ok
+
+
+@pytest.mark.parametrize("classes", [("no", "yes"), ("no", "Yes"), ("9", "10"), (1, 2)])
+@pytest.mark.parametrize("as_array", [False, True])
+def test_a_classifier_keeps_its_own_order_of_classes(classes, as_array):
+    frame = panel()
+    frame = frame[["a", "b"]].assign(hit=np.array(classes)[frame.hit])
+    train, test = frame[:400], frame[400:]
+    model = LogisticRegression(C=np.inf, tol=1e-10, max_iter=999).fit(train[["a", "b"]], train.hit)
+    own, split = {"table": train, "target": "hit"}, {"table": test, "target": "hit", "against": train}
+    if as_array:
+        own = {"table": train[["a", "b"]], "target": train.hit}
+        split = {"table": test[["a", "b"]], "target": test.hit, "against": tuple(own.values())}
+    assert regcheck.lint(**own, model=model, select=DESIGN).findings == []
+    if as_array or classes[0] != "no":
+        assert regcheck.lint(**split, model=model).ok
+    assert regcheck.stats(**own, model=model).coefficients["a"] == pytest.approx(model.coef_[0, 0], rel=1e-4)
+
+
+def test_a_model_gets_the_dates_of_a_file_as_dates(tmp_path):
+    frame = panel().assign(day=pd.date_range("2020", periods=600, freq="7h"))
+    frame.to_parquet(tmp_path / "panel.parquet")
+    result = smf.ols("y ~ a + day.dt.hour", frame).fit()
+    assert regcheck.stats(tmp_path / "panel.parquet", model=result).r2 == pytest.approx(result.rsquared)

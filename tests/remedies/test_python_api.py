@@ -70,7 +70,9 @@ def test_weights_made_from_a_feature_leave_it_a_feature():
         (X, {"target": Y.to_numpy()[1:]}, "199 values, but the table has 200"),
         (X, {"target": Y, "weights": np.ones(201)}, "201 values"),
         (X, {"target": X.to_numpy()}, "one number for each row"),
-        (X, {"target": ["a", "b"]}, "a column's name, or numbers"),
+        (X, {"target": ["a", "b", "c"]}, "a column's name, or numbers"),
+        (X, {"target": Y, "group": np.arange(200)}, "group takes a column's label"),
+        (pl.Series([1.0, 2.0]), {"target": [1, 2]}, "the Series failed to give its rows"),
         (X, {"target": Y, "against": X}, r"against=\(X, y\)"),
         (FRAME, {"traget": "y"}, "Did you mean target"),
         (FRAME, {"target": Y.to_numpy(), "scheduler": "unused"}, "Dask takes no arrays"),
@@ -114,3 +116,23 @@ def test_arrays_need_no_heavy_library():
         "print(*{'pandas', 'scipy', 'sklearn', 'statsmodels'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_a_target_of_two_texts_may_be_an_array():
+    answers = np.where(Y.median() < Y, "Yes", "no")
+    expected = regcheck.stats(X, target=1 * (answers == "Yes")).coefficients
+    assert regcheck.stats(X, target=answers).coefficients == expected
+    assert regcheck.stats(X.assign(y=answers), target="y").coefficients == pytest.approx(expected)
+    assert regcheck.lint(X[150:], target=answers[150:], against=(X[:150], answers[:150])).ok
+
+
+def test_a_group_given_as_a_series_means_that_column():
+    frame = FRAME.assign(firm=np.arange(200) // 5)
+    assert regcheck.stats(frame, target="y", group=frame.firm) == regcheck.stats(frame, target="y", group="firm")
+
+
+@pytest.mark.parametrize("form", [pl.DataFrame, pl.LazyFrame])
+def test_polars_with_wide_integers_takes_an_array_and_a_model(form):
+    x = X.assign(count=np.arange(200) % 7)
+    table = form(x).cast({"count": pl.Int128})
+    assert regcheck.lint(table, target=Y.to_numpy(), model=LinearRegression().fit(x, Y)).ok

@@ -52,6 +52,11 @@ class Audit:
             matrix = self._in_every_row(frame, reading.design(frame)) if reading.design and self._matrix else None
             for name, what in self._joined.items():
                 training.add(name, self._values(what, frame, matrix), name, self._data.table.made_from[name])
+        table, target = self._data.table, str(self.target)
+        if target in table.classes and target in table.made_from:
+            label = self._data.labels.get(table.made_from[target][0])
+            if label in frame:
+                training.add(target, frame[label], target, table.made_from[target], table.classes[target])
 
     @property
     def has_joined(self) -> bool:

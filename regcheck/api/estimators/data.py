@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -13,10 +14,11 @@ import pyarrow as pa
 
 from regcheck.algebra import Floats, Integers, Mask
 from regcheck.api.estimators.reading import spread
-from regcheck.api.joined import Joined, as_numbers
+from regcheck.api.joined import Joined, as_numbers, in_order
 from regcheck.core.errors import RegcheckError
 from regcheck.core.options import Options
 from regcheck.design.roles import find_column
+from regcheck.readers.kinds.stored import TICKS_A_DAY
 from regcheck.readers.memory import column_name
 from regcheck.readers.names import matching
 from regcheck.readers.table import Kind
@@ -68,16 +70,22 @@ class Data:
         return self.numbers(self.target) if self._classes is None else self._classes
 
     def code_target(self, first: Any, second: Any) -> None:
-        """As 0 and 1. Two texts stay as they are, since regcheck orders them as scikit-learn does."""
+        """As 0 and 1. The table's own column serves if regcheck codes it in the same way."""
         name, values = str(self.target), self.target_values()
         cells = pd.Series(values) if name in self.table.added else self.frame[self.labels[name]]
+        if name in self.table.classes:
+            cells = cells.map(dict(enumerate(self.table.classes[name])))
+        elif isinstance(first, str) and cells.dtype.kind in "iuf":  # texts that spell numbers have been read as those
+            with suppress(ValueError):
+                first, second = float(first), float(second)
         classes = np.select([cells.isin([first]), cells.isin([second])], [0.0, 1.0], np.nan)
         if np.isnan(classes).all():
             raise RegcheckError(f"the model's classes are {first} and {second}, and {name} holds neither.")
-        if isinstance(first, str):
+        if isinstance(first, str) and not self.is_number(name) and in_order(first, second) == (first, second):
             self._classes = classes
-        elif (first, second) != (0, 1):
+        elif (first, second) != self.table.classes.get(name, (0, 1)):
             self.join_target(f"{name} == {second}", classes, (name,))
+            self.table.classes[str(self.target)] = first, second
 
     def join_target(self, name: str, values: Floats, sources: tuple[str, ...]) -> None:
         self.target = self.table.add("target", values, name.replace("`", ""), sources or (name,))
@@ -183,4 +191,7 @@ def as_frame(source: Any, table: Joined) -> Any:
     if not batches:
         raise RegcheckError("the table has no rows of data")
     pieces = [batch.data.to_pandas().set_axis(np.arange(len(batch.data)) + batch.first_row - 1) for batch in batches]
-    return pd.concat(pieces).reindex(range(table.rows))
+    frame = pd.concat(pieces).reindex(range(table.rows))
+    for name in (column.name for column in table.table.columns if column.kind is Kind.DATE):
+        frame[name] = pd.to_datetime((frame[name] * TICKS_A_DAY["ms"]).round(), unit="ms")
+    return frame
