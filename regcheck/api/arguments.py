@@ -19,7 +19,7 @@ from regcheck.readers.memory import column_name
 from regcheck.readers.streams import held
 
 if TYPE_CHECKING:
-    from regcheck.api.estimators import Audit
+    from regcheck.api.estimators.joining import JoinedModel
 
 ROLES = ("target", "weights", "predictions")
 LISTS = ("features", "exclude", "categorical", "key")
@@ -42,7 +42,7 @@ def prepare(
     given |= {key: _column(table, given[key]) for key in (*ROLES, "time", "group") if key in given}
     given |= {key: _columns(table, given[key]) for key in LISTS if key in given}
     training = given.pop("against", None)
-    options, audit = options_from(given), None
+    options, joining = options_from(given), None
     if arrays or fitted is not None:
         if options.scheduler or type(table).__module__.startswith("dask"):
             raise RegcheckError("Dask takes no arrays and no model=. Add them to the table as columns, and name those.")
@@ -50,13 +50,13 @@ def prepare(
         table = _opened(data, options)
         given |= {key: _attach(table, data, key, values, options) for key, values in arrays.items()}
         if fitted is not None:
-            from regcheck.api.estimators import Audit
+            from regcheck.api.estimators.joining import JoinedModel
 
-            audit = Audit(fitted, data, table, given, training is not None, for_figures)
-            given = audit.options
+            joining = JoinedModel(fitted, data, table, given, training is not None, for_figures)
+            given = joining.options
     if training is not None:
-        given["against"] = _training(training, table, options_from(given), audit)
-    return table, options_from(given), audit.model if audit else None
+        given["against"] = _training(training, table, options_from(given), joining)
+    return table, options_from(given), joining.model if joining else None
 
 
 def _is_array(table: Any, value: Any) -> bool:
@@ -98,18 +98,18 @@ def _attach(table: Joined, data: Any, option: str, values: Any, options: Options
     return table.add(option, values, name, classes=two_texts(values) if option == "target" else None)
 
 
-def _training(training: Any, table: Any, options: Options, audit: Audit | None) -> Any:
+def _training(training: Any, table: Any, options: Options, joining: JoinedModel | None) -> Any:
     """`against=(X, y)` or `(X, y, weights)` gives the training data the columns that arrays gave the table."""
     data, *arrays = training if isinstance(training, tuple) and training else (training,)
     added = table.added if isinstance(table, Joined) else {}
-    roles = [("target", audit.target if audit else options.target), ("weights", options.weights)]
+    roles = [("target", joining.target if joining else options.target), ("weights", options.weights)]
     if len(arrays) > len(roles) or any(name is None for _, name in roles[: len(arrays)]):
         raise RegcheckError("against takes a table, (X, y) beside target=, or (X, y, weights) beside weights= too.")
-    if not arrays and not any(name in added for _, name in roles) and not (audit and audit.has_joined):
+    if not arrays and not any(name in added for _, name in roles) and not (joining and joining.has_joined):
         return os.fspath(data) if isinstance(data, os.PathLike) else data
     joined = _opened(data := held(data), options)
-    if audit:
-        audit.extend(data, joined)
+    if joining:
+        joining.extend(data, joined)
     for (option, name), values in zip(roles, arrays, strict=False):
         classes = table.classes.get(name) if added else None
         if joined.add(f"the training {option}", values, name, classes=classes) != name:

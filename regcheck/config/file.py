@@ -6,7 +6,7 @@ from typing import Any
 
 from regcheck.config import yamlfile
 from regcheck.config.project import Dataset, Layer, Project
-from regcheck.config.selection import matching, settings_of
+from regcheck.config.selection import rules_matching, settings_of
 from regcheck.config.validate import OPTION_TYPES, validated
 from regcheck.config.values import dashed, known_keys, typed, wrong
 from regcheck.config.yamlfile import Section, YamlError
@@ -77,7 +77,7 @@ def _layer(project: Project, section: Section, own_keys: tuple[str, ...]) -> Lay
                 _check_rules(value)
             layer |= validated({name: value})
             if name in ("select", "ignore"):
-                matching(layer[name])
+                rules_matching(layer[name])
             if name == "against" and value is not None:
                 layer[name] = project.locate(_path(name, value))
     return layer

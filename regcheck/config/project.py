@@ -65,6 +65,6 @@ def relative(path: str | os.PathLike[str], start: str = os.curdir) -> str:
 
 
 def _ignored_but(ignore: Sequence[str], named: Sequence[str]) -> tuple[str, ...]:
-    from regcheck.config.selection import matching
+    from regcheck.config.selection import rules_matching
 
-    return tuple(sorted(matching(ignore) - set(named)))
+    return tuple(sorted(rules_matching(ignore) - set(named)))

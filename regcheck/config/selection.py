@@ -13,8 +13,8 @@ from regcheck.plugin.rule import Rule, installed_rules
 def configured_rules(options: Options) -> list[Rule]:
     """The rules that are on, by name. Every name and option is validated, also those of rules that are off."""
     settings = {name: settings_of(name, given or {}) for name, given in options.rules.items()}
-    off = {name for name, given in options.rules.items() if given is False} | matching(options.ignore)
-    chosen = matching(options.select or ["*"]) - off
+    off = {name for name, given in options.rules.items() if given is False} | rules_matching(options.ignore)
+    chosen = rules_matching(options.select or ["*"]) - off
     if not chosen:
         raise RegcheckError("no rule is left to run. See select, ignore and rules.")
     return [rule(**settings.get(rule.name, {})) for rule in installed_rules() if rule.name in chosen]
@@ -37,7 +37,7 @@ def rule_named(name: str) -> type[Rule]:
     raise _unknown(name)
 
 
-def matching(patterns: Iterable[str]) -> set[str]:
+def rules_matching(patterns: Iterable[str]) -> set[str]:
     """The names of the rules that these names and globs pick."""
     names: set[str] = set()
     for pattern in patterns:

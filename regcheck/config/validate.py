@@ -74,9 +74,8 @@ def _is_text_encoding(name: str) -> bool:
 
 
 def _is_decimal_number(text: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", text, re.ASCII)) and math.isfinite(
-        float(text)
-    )
+    is_spelled = re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", text, re.ASCII)
+    return bool(is_spelled) and math.isfinite(float(text))
 
 
 _LIMITS: Mapping[str, tuple[str, Callable[[Any], bool]]] = {

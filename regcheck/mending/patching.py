@@ -27,7 +27,7 @@ def patched(array: pa.Array, edits: Sequence[Edit], column: Callable[[str], pa.A
         values = _values(array, edit, column, mark)
         if values is not None and (fitted := _fitted(values, value_type(array.type))) is None:
             stored = pa.float64() if edit.numbers is not None else values.type
-            array = as_days(array) if pa.types.is_interval(array.type) else plain(array)
+            array = as_days(array) if pa.types.is_interval(array.type) else decoded(array)
             array, fitted = array.cast(stored), values.cast(stored)
         array = _replaced(array, edit.at, None if values is None else fitted)
     return as_type(array, stored)
@@ -42,10 +42,10 @@ def spelled_like(numbers: Floats, old: Sequence[str | None], mark: str) -> list[
     return texts
 
 
-def plain(array: pa.Array) -> pa.Array:
+def decoded(array: pa.Array) -> pa.Array:
     """In a layout that all of Arrow's kernels take."""
     array = unwrapped(array)
-    array = plain(array.dictionary).take(array.indices) if pa.types.is_dictionary(array.type) else array
+    array = decoded(array.dictionary).take(array.indices) if pa.types.is_dictionary(array.type) else array
     return array.cast(pa.large_string()) if pa.types.is_string_view(array.type) else array
 
 
@@ -63,10 +63,10 @@ def as_type(array: pa.Array, stored: pa.DataType) -> pa.Array:
     if array.type == stored:
         return array
     if pa.types.is_run_end_encoded(stored):
-        return pc.run_end_encode(plain(array), run_end_type=stored.run_end_type)
+        return pc.run_end_encode(decoded(array), run_end_type=stored.run_end_type)
     if pa.types.is_dictionary(stored):
         return (array if pa.types.is_dictionary(array.type) else array.dictionary_encode()).cast(stored)
-    return plain(array).cast(stored)
+    return decoded(array).cast(stored)
 
 
 def with_levels(known: pa.Array, values: pa.Array) -> tuple[pa.Array, pa.Array]:
@@ -79,7 +79,7 @@ def with_levels(known: pa.Array, values: pa.Array) -> tuple[pa.Array, pa.Array]:
 def _values(array: pa.Array, edit: Edit, column: Callable[[str], pa.Array], mark: str) -> pa.Array | None:
     stored, at = value_type(array.type), from_numpy(edit.at)
     if edit.source is not None:
-        other = plain(column(edit.source)).take(at)
+        other = decoded(column(edit.source)).take(at)
         is_span = pa.types.is_duration(other.type) or pa.types.is_duration(stored)
         if edit.numbers is None or other.type == stored or (pa.types.is_temporal(other.type) and not is_span):
             return other
@@ -88,7 +88,7 @@ def _values(array: pa.Array, edit: Edit, column: Callable[[str], pa.Array], mark
     if edit.numbers is None:
         return None
     if is_string(stored):
-        return from_strings(spelled_like(edit.numbers, plain(array).take(at).to_pylist(), mark))
+        return from_strings(spelled_like(edit.numbers, decoded(array).take(at).to_pylist(), mark))
     if pa.types.is_duration(stored):
         ticks = np.rint(np.nan_to_num(edit.numbers) * TICKS_A_DAY[stored.unit])
         return from_numpy(ticks, ~np.isnan(edit.numbers)).cast(pa.int64()).view(stored)
@@ -108,12 +108,12 @@ def _fitted(values: pa.Array, stored: pa.DataType) -> pa.Array | None:
 
 def _replaced(array: pa.Array, at: Integers, values: pa.Array | None) -> pa.Array:
     if pa.types.is_dictionary(array.type):
-        levels, places = (array.dictionary, None) if values is None else with_levels(plain(array.dictionary), values)
+        levels, places = (array.dictionary, None) if values is None else with_levels(decoded(array.dictionary), values)
         indices = _replaced(array.indices, at, None if places is None else places.cast(array.type.index_type))
         return pa.DictionaryArray.from_arrays(indices, levels, ordered=array.type.ordered)
     places, valid = np.arange(len(array)), np.ones(len(array), bool)
     if values is None:
         valid[at] = False
-        return plain(array).take(from_numpy(places, valid))
+        return decoded(array).take(from_numpy(places, valid))
     places[at] = len(array) + np.arange(len(at))
-    return pa.concat_arrays([plain(array), values]).take(from_numpy(places))
+    return pa.concat_arrays([decoded(array), values]).take(from_numpy(places))

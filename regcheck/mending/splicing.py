@@ -21,10 +21,10 @@ from regcheck.readers.text import records
 from regcheck.readers.text.delimited import Delimited
 from regcheck.readers.text.records import CR, LF, QUOTE, BadLine, Chunk, Parsed
 
-Cut = tuple[Integers, Integers, pa.Array | None]  # where some spans start and stop, and what takes their place
+Splice = tuple[Integers, Integers, pa.Array | None]  # where some spans start and stop, and what takes their place
 
 
-class Grid:
+class CellGrid:
     """Where the cells of a chunk lie."""
 
     def __init__(self, chunk: Chunk) -> None:
@@ -46,9 +46,9 @@ class Grid:
     def cells(self, starts: Integers, stops: Integers) -> pa.Array:
         return self._pieces(starts, stops).take(from_numpy(2 * np.arange(len(starts)) + 1))
 
-    def spliced(self, cuts: Sequence[Cut]) -> bytes:
-        starts, stops = (np.concatenate([self.starts[:0], *(cut[side] for cut in cuts)]) for side in (0, 1))
-        texts = [pa.nulls(len(cut[0]), pa.string()) if cut[2] is None else cut[2] for cut in cuts]
+    def spliced(self, splices: Sequence[Splice]) -> bytes:
+        starts, stops = (np.concatenate([self.starts[:0], *(each[side] for each in splices)]) for side in (0, 1))
+        texts = [pa.nulls(len(each[0]), pa.string()) if each[2] is None else each[2] for each in splices]
         order = np.lexsort((stops, starts))
         pieces = self._pieces(starts[order], stops[order])
         places = np.arange(len(pieces))
@@ -95,7 +95,7 @@ class Splicer:
         for place, part in enumerate([*lines[:at], b"".join(lines[at:])]):
             is_title = place < at and sum(map(bool, part.strip().split(bytes([delimiter])))) < 2
             if self._dropped and not is_title:
-                grid = Grid(Chunk(part, delimiter, records.find_quotes(part, delimiter)))
+                grid = CellGrid(Chunk(part, delimiter, records.find_quotes(part, delimiter)))
                 part = grid.spliced(list(self._drops_in_asides(grid, np.arange(len(grid.starts)))))
             pieces.append(part)
         return b"".join(pieces)
@@ -113,20 +113,20 @@ class Splicer:
         edits = self._plan.edits(self._stored.typed(self._plan.names, parsed.raw, first_row))
         if not (self._dropped or edits.by_column) and edits.kept.all():
             return chunk.data, edits.done
-        grid = Grid(chunk)
+        grid = CellGrid(chunk)
         rows = np.arange(len(parsed.raw)) if parsed.offsets is None else np.searchsorted(grid.lines, parsed.offsets)
         asides = np.ones(rows[-1] if is_last else len(grid.starts), bool)
         asides[rows[rows < len(asides)]] = False
         gone = rows[~edits.kept]
-        cuts = [
+        splices = [
             (grid.starts[gone], grid.stops[gone], None),
             *self._drops(grid, rows[edits.kept]),
             *self._drops_in_asides(grid, np.flatnonzero(asides)),
             *self._cells(grid, rows, edits),
         ]
-        return grid.spliced(cuts), edits.done
+        return grid.spliced(splices), edits.done
 
-    def _cells(self, grid: Grid, rows: Integers, edits: Edits) -> Iterator[Cut]:
+    def _cells(self, grid: CellGrid, rows: Integers, edits: Edits) -> Iterator[Splice]:
         """A missing cell is empty, unless that would leave a row that readers skip, or spaces that run together."""
         every = [edit for own in edits.by_column.values() for edit in own]
         spans = [grid.span(rows[edit.at], self._fields[edit.column]) for edit in every]
@@ -142,7 +142,7 @@ class Splicer:
                 new = from_strings(["", "NA"]).take(from_numpy(is_spelled.astype(np.int8)))
             yield *span, new
 
-    def _texts(self, grid: Grid, rows: Integers, edit: Edit, span: tuple[Integers, Integers]) -> pa.Array | None:
+    def _texts(self, grid: CellGrid, rows: Integers, edit: Edit, span: tuple[Integers, Integers]) -> pa.Array | None:
         if edit.source is not None:
             return grid.cells(*grid.span(rows[edit.at], self._fields[edit.source]))
         if edit.numbers is not None:
@@ -156,13 +156,13 @@ class Splicer:
         is_na = np.array([text == "NA" for text in texts], bool)  # a level only in quotes
         return quoted(from_strings(texts), self._source.delimiter, had_quotes | is_na)
 
-    def _drops(self, grid: Grid, rows: Integers, shift: int = 0) -> Iterator[Cut]:
+    def _drops(self, grid: CellGrid, rows: Integers, shift: int = 0) -> Iterator[Splice]:
         """Each cell with the delimiter after it, or past the last column that stays, the one before it."""
         for field in self._dropped:
             starts, stops = grid.span(rows, field - shift)
             yield (starts, stops + 1, None) if field < self._last else (starts - 1, stops, None)
 
-    def _drops_in_asides(self, grid: Grid, rows: Integers) -> Iterator[Cut]:
+    def _drops_in_asides(self, grid: CellGrid, rows: Integers) -> Iterator[Splice]:
         """Headers and units lose the columns too. R's header has no name for the first."""
         width, widths = max(self._fields.values()) + 1, grid.widths[rows]
         is_short = not self._layout.names[0] and len(self._layout.header.cells) < width

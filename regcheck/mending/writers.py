@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regcheck.algebra import Mask
-from regcheck.mending.patching import as_days, plain, with_levels
+from regcheck.mending.patching import as_days, decoded, with_levels
 from regcheck.mending.retyping import as_written, holds
 from regcheck.readers.arrays import from_numpy, from_strings, to_numpy
 from regcheck.readers.kinds.stored import is_string
@@ -70,7 +70,7 @@ def is_utf8(encoding: str | None) -> bool:
 
 def lines(arrays: Iterable[pa.Array], dialect: Dialect) -> bytes:
     delimiter, end, nothing = from_strings([dialect.delimiter, "\n", ""])
-    cells = [_cells(plain(array), dialect) for array in arrays]
+    cells = [_cells(decoded(array), dialect) for array in arrays]
     rows = pc.binary_join_element_wise(*cells, delimiter, null_handling="replace")
     return joined(pc.binary_join_element_wise(rows, nothing, end))
 

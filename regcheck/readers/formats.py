@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from regcheck.core.classes import record
 from regcheck.core.hooks import collect
 from regcheck.core.options import Options
 from regcheck.readers.table import Table
@@ -16,7 +16,7 @@ _LAKE_MARKS = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Reader:
     """A file format."""
 
@@ -25,7 +25,7 @@ class Reader:
     open: Callable[[Path, Options], Table]
 
 
-@dataclass(frozen=True)
+@record
 class BuiltIn(Reader):
     """Its module has `open_file(file, options)`, which can read from a bucket without a local copy."""
 

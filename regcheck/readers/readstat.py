@@ -50,7 +50,9 @@ class ReadStat(Labelled):
         try:
             import pyreadstat
         except ImportError:
-            raise RegcheckError(f"reading {self.what} needs pyreadstat: pip install 'regcheck[labelled]'") from None
+            raise RegcheckError(
+                f"{self.what} needs the labelled extra. In regcheck's checkout: pip install '.[labelled]'"
+            ) from None
         self._library, self._encoding = pyreadstat, options.encoding
         self._function = "read_sav" if is_spss else "read_xport" if file.suffix == ".xpt" else "read_sas7bdat"
         self._known_clocks = SPSS_CLOCKS if is_spss else SAS_CLOCKS

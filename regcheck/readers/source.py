@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 import pyarrow as pa
 
 from regcheck.readers.kinds.verdicts import Tally, Verdict
-from regcheck.readers.table import SkippedText
+from regcheck.readers.table import Origin
 
 Result = TypeVar("Result")
 
 
-class Source(ABC):
+class Source(Origin, ABC):
     """Columns are known by their position in `schema`."""
 
     what: str  # for a failure to decode it: "Parquet"
     schema: pa.Schema
     is_small: bool = False  # cheap enough to decode whole at once, and to keep
-    costly: bool = False
-    is_text: bool = False
-    header_line: int = 1
     is_padded: bool = False  # spaces around a level are layout, and no part of it
     delimiter: str = ","  # a clue to the decimal mark
 
@@ -41,14 +38,14 @@ class Source(ABC):
         """The first few cells of the text columns that `scan` may give as numbers."""
         return {}
 
-    def learn(self, position: int, tally: Tally, verdict: Verdict) -> None:  # noqa: B027
+    def learn(self, position: int, tally: Tally, verdict: Verdict) -> None:
         """Hears what a text column holds, and so how best to decode it."""
 
     def index_names(self) -> Collection[str]:
         metadata = self.schema.pandas_metadata or {}
         return [name for name in metadata.get("index_columns", ()) if isinstance(name, str)]
 
-    def check_unchanged(self) -> None:  # noqa: B027
+    def check_unchanged(self) -> None:
         pass
 
     def parts(self) -> Sequence[tuple[Source, int]]:
@@ -58,12 +55,3 @@ class Source(ABC):
     def value_labels(self) -> Mapping[int, tuple[tuple[float, str], ...]]:
         """Of the number columns in which the file names some values."""
         return {}
-
-    def skipped_text(self) -> Sequence[SkippedText]:
-        return ()
-
-    def lines(self, rows: Sequence[int]) -> list[int]:
-        return []
-
-    def labels(self, rows: Sequence[int]) -> list[Hashable]:
-        return []

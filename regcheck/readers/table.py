@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Literal, TypeVar
 
+from regcheck.core.classes import record
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -41,7 +43,7 @@ class Column:
     made_from: tuple[str, ...] = ()  # for a column that a fitted model computes, the table's columns behind it
 
 
-@dataclass(frozen=True)
+@record
 class Batch:
     data: pa.RecordBatch  # the columns asked for, in that order
     first_row: int  # the rows are consecutive, and the table's first is 1
@@ -77,25 +79,12 @@ def settled(work: Callable[[], Result]) -> Result:
             return work()
 
 
-class Table(ABC):
-    """A table that can be read any number of times. Failures are `RegcheckError`s."""
+class Origin:
+    """Where rows come from: what they cost to read, and how a user finds one there. A format has it, and its table."""
 
-    columns: Sequence[Column]
     header_line: int = 1
     costly: bool = False  # a pass costs much more than copying its numbers, so batches are worth keeping
     is_text: bool = False  # and more than reading them back from a disk
-
-    @abstractmethod
-    def batches(self, names: Sequence[str]) -> Iterator[Batch]:
-        """One pass over the named columns, in row order, in batches of bounded size."""
-
-    def parts(self) -> Sequence[Table]:
-        """Pieces in row order that pickle and can be read apart, keeping the whole table's row numbers."""
-        return [self]
-
-    def summary_rows(self) -> Sequence[SummaryRow]:
-        """Known after one whole pass."""
-        return ()
 
     def skipped_text(self) -> Sequence[SkippedText]:
         """One for each cause, known after one whole pass."""
@@ -108,3 +97,21 @@ class Table(ABC):
     def labels(self, rows: Sequence[int]) -> list[Hashable]:
         """The index labels of these rows. Empty for a table without an index."""
         return []
+
+
+class Table(Origin, ABC):
+    """A table that can be read any number of times. Failures are `RegcheckError`s."""
+
+    columns: Sequence[Column]
+
+    @abstractmethod
+    def batches(self, names: Sequence[str]) -> Iterator[Batch]:
+        """One pass over the named columns, in row order, in batches of bounded size."""
+
+    def parts(self) -> Sequence[Table]:
+        """Pieces in row order that pickle and can be read apart, keeping the whole table's row numbers."""
+        return [self]
+
+    def summary_rows(self) -> Sequence[SummaryRow]:
+        """Known after one whole pass."""
+        return ()

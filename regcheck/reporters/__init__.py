@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from types import ModuleType
 
+from regcheck.core.classes import record
 from regcheck.core.hooks import collect, hookimpl
 from regcheck.reporters.outcome import Failure, Outcome
 
 __all__ = ["Failure", "Outcome", "Reporter"]
 
 
-@dataclass(frozen=True)
+@record
 class Reporter:
     """A value of `--format`."""
 

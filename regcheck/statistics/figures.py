@@ -22,7 +22,7 @@ from regcheck.model.opening import with_fit
 from regcheck.model.regression import Regression
 from regcheck.model.rows import Rows
 from regcheck.statistics.coefficients import INTERCEPT, Coefficients
-from regcheck.statistics.robust import huber_fit
+from regcheck.statistics.huber import huber_fit
 
 RESOLVED = 1e-6  # of the largest eigenvalue; above it, cross-products keep ten digits
 MOST_SPELLED_OUT = 500  # features of a wide table; past this, nothing is given for each of its null directions

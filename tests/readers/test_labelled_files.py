@@ -89,4 +89,4 @@ def test_a_transport_file_that_is_cut_short_is_refused(refusal, pyreadstat, tmp_
 
 def test_the_extra_is_named_where_it_is_absent(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    assert "pip install 'regcheck[labelled]'" in refusal(b"$FL2", "table.sav")
+    assert "pip install '.[labelled]'" in refusal(b"$FL2", "table.sav")

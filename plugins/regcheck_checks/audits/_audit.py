@@ -6,7 +6,7 @@ import numpy as np
 
 from regcheck import Fit, Floats, Model, Ridge, Rows
 from regcheck_checks.audits._predictions import Vector, rounding_of
-from regcheck_checks.audits._solvers import Stored, highest_cutoff
+from regcheck_checks.audits._solvers import Replayer, highest_cutoff
 
 SOLVER_NOISE = 1e-6  # of the target's spread; float32 arithmetic leaves about this much
 NEAR = 1e-3  # a cause must leave no more than this share of the distance that it explains
@@ -133,7 +133,7 @@ class Audit:
             return []
         highest = highest_cutoff(self.fit.summary.count, self.fit.design)
         for standardised, centres in (False, True), (False, False), (True, True):
-            replay = Stored(self.fit.solution, standardised).nearest(self.predicted.features, centres, highest)
+            replay = Replayer(self.fit.solution, standardised).nearest(self.predicted.features, centres, highest)
             if replay and self.matches(Vector(self.predicted.levels, replay.along, 0 * self.target.outside), 0.02):
                 return self.fit.design.sources_of(replay.lost)
         return []

@@ -9,7 +9,7 @@ EDGE = 1e-15  # a prediction of just 0 or 1 is taken to be this near, so that a 
 
 
 @record
-class Comparison:
+class Deviances:
     deviance: float  # of the predictions
     gap: float  # their deviance from the fitted values
     extreme: int  # predictions of just 0 or 1
@@ -17,7 +17,7 @@ class Comparison:
     summary: Summary  # of the predictions, the fitted values and the linear predictor
 
     @classmethod
-    def of(cls, rows: Rows) -> "Comparison":
+    def of(cls, rows: Rows) -> "Deviances":
         assert rows.solution.likelihood
         family, block = rows.solution.likelihood.family, rows.block
         target, predicted = block.values[rows.design.target_at :]
@@ -29,8 +29,8 @@ class Comparison:
         summary = Summary.of(np.array([predicted, rows.fitted, rows.linear]))
         return cls(float(deviance.sum()), float(gap.sum()), int(extreme.sum()), int(impossible.sum()), summary)
 
-    def __add__(self, other: "Comparison") -> "Comparison":
-        return Comparison(
+    def __add__(self, other: "Deviances") -> "Deviances":
+        return Deviances(
             *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
         )
 

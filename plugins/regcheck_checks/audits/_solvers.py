@@ -66,7 +66,7 @@ class Replay:
     along: Floats  # its fitted values, in the coordinates of `Solution.along`
 
 
-class Stored:
+class Replayer:
     """The design in the table's own units, times what a model's steps stretch them by, or standardised."""
 
     def __init__(self, solution: Solution, standardised: bool, stretches: Floats | float = 1) -> None:

@@ -7,12 +7,14 @@ from regcheck import Check, Finding, Fit, f_tail, record
 from regcheck.pictures import Picture, against_fit
 from regcheck_checks._words import listing, number, p_value, r_squared, share
 from regcheck_checks.audits._audit import Audit, least_squares_model, own_model
-from regcheck_checks.audits._likelihood import Comparison
+from regcheck_checks.audits._likelihood import Deviances
 from regcheck_checks.audits._predictions import Vector
 
 HOLDOUT_CHANCE, HOLDOUT_SHARE = 1e-4, 0.1
 NOTICEABLE, NEGLIGIBLE = 0.01, 1e-6  # of R²
 CONVERGED = 1e-4  # of the null deviance; an iterative solver at its default tolerance comes this near
+WILD = 1e50  # times the target's spread; the audit's squares would soon overflow
+REJOIN = "Join the predictions to the table by key; look for a sort, a shuffle or a dropped index."
 PICTURES = (Picture(against_fit, (1,)),)
 
 
@@ -23,9 +25,6 @@ class Diagnosis:
     remedy: str
     columns: list[str] = field(default_factory=list)
     data: dict[str, float] = field(default_factory=dict)
-
-
-WILD = 1e50  # times the target's spread; the audit's squares would soon overflow
 
 
 class ResidualOrthogonality(Check):
@@ -121,7 +120,7 @@ class ResidualOrthogonality(Check):
     def _likelihood(self, fit: Fit) -> Iterator[Finding]:
         """With a canonical link the residuals are orthogonal to the features too, at the greatest likelihood."""
         assert fit.family
-        name, found = fit.design.labels[-1], fit.scan(Comparison.of)
+        name, found = fit.design.labels[-1], fit.scan(Deviances.of)
         if not found.impossible and found.gap <= CONVERGED * fit.null_deviance:
             return
         right, actual = fit.r2, 1 - found.deviance / fit.null_deviance
@@ -135,13 +134,11 @@ class ResidualOrthogonality(Check):
             yield self.finding("error", message, f"Pass the {wanted}.", columns=[name], cause="scale", pictures=[])
             return
         if fit.model and not fit.model.converged:
-            message, remedy = (
-                f"{name} stopped before it converged",
-                "Standardise the columns, or allow more iterations.",
-            )
+            message = f"{name} stopped before it converged"
+            remedy = "Standardise the columns, or allow more iterations."
         elif found.are_spread_like(1) and right - actual >= NOTICEABLE:
             cause, message = "misaligned", f"{name} holds the fitted values in the wrong rows"
-            remedy = "Join the predictions to the table by key; look for a sort, a shuffle or a dropped index."
+            remedy = REJOIN
         yield self.finding(
             "error" if right - actual >= self.min_r2_loss else "note",
             message,
@@ -190,8 +187,7 @@ def _diagnose(audit: Audit, expected: Vector) -> Diagnosis:
         message = f"{name} is the least-squares fit, not ridge with λ = {number(fit.penalty)}"
         return Diagnosis("ridge", message, "Fit with the penalty, or leave out --ridge.", data={"lambda": 0.0})
     if audit.is_reordering_of(expected):
-        remedy = "Join the predictions to the table by key; look for a sort, a shuffle or a dropped index."
-        return Diagnosis("misaligned", f"{name} holds the fitted values in the wrong rows", remedy)
+        return Diagnosis("misaligned", f"{name} holds the fitted values in the wrong rows", REJOIN)
     if audit.lacks_intercept():
         remedy = "Add the constant (statsmodels does not), or pass --no-intercept."
         return Diagnosis("no-intercept", f"{name} is the fit without an intercept", remedy)

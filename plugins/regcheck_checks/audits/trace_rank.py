@@ -17,7 +17,7 @@ from regcheck.pictures import (
 )
 from regcheck_checks._words import listing, number, r_squared
 from regcheck_checks.audits._audit import Audit, least_squares_model, own_model, reads_every_feature
-from regcheck_checks.audits._solvers import Replay, Stored, cutoff, highest_cutoff, installed_version, version_in
+from regcheck_checks.audits._solvers import Replay, Replayer, cutoff, highest_cutoff, installed_version, version_in
 from regcheck_checks.columns._severity import TREES
 
 NEAR_CUTOFF = 3  # times the cut-off; a column's spread, and so the largest singular value, may well move this much
@@ -91,18 +91,18 @@ class TraceRank(Check):
         if fit.model:
             yield from self._audit(fit, fit.model)
             return
-        stored = Stored(fit.solution, self.standardised)
-        replays = {solver: replay for solver in self.solvers if (replay := _replay(fit, solver, stored))}
+        replayer = Replayer(fit.solution, self.standardised)
+        replays = {solver: replay for solver in self.solvers if (replay := _replay(fit, solver, replayer))}
         if not replays:
             return
         solver = max(replays, key=lambda name: round(replays[name].loss, 9))
         verb = "ignore" if replays[solver].whole else "lose a direction of"
         verb = "lose its accuracy on" if solver.startswith("inverse") else verb
         others = listing(_name(name) for name in replays if name != solver)
-        remedy = ORTHOGONALISE if _replay(fit, solver, Stored(fit.solution, standardised=True)) else STANDARDISE
+        remedy = ORTHOGONALISE if _replay(fit, solver, Replayer(fit.solution, standardised=True)) else STANDARDISE
         remedy = f"The same goes for {others}. {remedy}" if others else remedy
         finding = self._report(fit, f"{_name(solver)} would {verb}", remedy, solver, replays)
-        yield self._with_stake(fit, finding, replays[solver], _replay(fit, solver, stored, NEAR_CUTOFF))
+        yield self._with_stake(fit, finding, replays[solver], _replay(fit, solver, replayer, NEAR_CUTOFF))
 
     def _with_stake(self, fit: Fit, finding: Finding, now: Replay, wider: Replay | None) -> Finding:
         """Which directions fall under a cut-off is luck, so a solver that loses some is judged by all near it."""
@@ -121,7 +121,7 @@ class TraceRank(Check):
 
     def _audit(self, fit: Fit, model: Model) -> Iterator[Finding]:
         lost, is_own = fit.solution.rank - (model.rank or 0), own_model(fit) is not None
-        stored = Stored(fit.solution, model.standardised, _stretches(fit))
+        replayer = Replayer(fit.solution, model.standardised, _stretches(fit))
         if lost < 0 and is_own:
             yield self.finding(
                 "warning",
@@ -134,8 +134,8 @@ class TraceRank(Check):
                 pictures=[Picture(spectrum)],
             )
         # On other rows, a lower rank may be the training data's own.
-        elif (is_own or stored.truncated(highest_cutoff(fit.summary.count, fit.design), model.centres)) and (
-            replay := stored.without(lost, model.centres)
+        elif (is_own or replayer.truncated(highest_cutoff(fit.summary.count, fit.design), model.centres)) and (
+            replay := replayer.without(lost, model.centres)
         ):
             if is_own:
                 audit = Audit(fit)
@@ -179,13 +179,13 @@ def _states_rank(fit: Fit) -> bool:
     return model is not None and model.rank is not None and reads_every_feature(model, fit)
 
 
-def _replay(fit: Fit, solver: str, stored: Stored, margin: float = 1) -> Replay | None:
+def _replay(fit: Fit, solver: str, replayer: Replayer, margin: float = 1) -> Replay | None:
     rows, is_scikit = fit.summary.count, solver.startswith("scikit-learn")
-    if is_scikit and stored.is_safe(highest_cutoff(rows, fit.design), centres=True):
+    if is_scikit and replayer.is_safe(highest_cutoff(rows, fit.design), centres=True):
         return None  # in every version, so that most runs need not look for the installed one
     if limit := cutoff(solver, rows, fit.design):
-        return stored.truncated(margin * limit, centres=is_scikit)
-    return stored.inverted(np.float64 if solver == "inverse" else np.float32, fit.basis)
+        return replayer.truncated(margin * limit, centres=is_scikit)
+    return replayer.inverted(np.float64 if solver == "inverse" else np.float32, fit.basis)
 
 
 def _name(solver: str) -> str:
@@ -216,7 +216,7 @@ def _cutoffs(
         return spectrum(evidence)
     series, thresholds = [], []
     for tone, centred in enumerate(sorted(set(map(centres, lost)), reverse=True)):
-        values = Stored(solution, standardised, np.array(stretches)).decomposed(centred)[1]
+        values = Replayer(solution, standardised, np.array(stretches)).decomposed(centred)[1]
         places, shares = np.arange(1, len(values) + 1), values / values[0]
         dropped = slice(-max(count for solver, count in lost.items() if centres(solver) == centred), None)
         name = "Features" if not design.intercept else "Centred features" if centred else "With a column of ones"
