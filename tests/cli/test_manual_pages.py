@@ -66,6 +66,16 @@ def test_every_link_in_the_manual_leads_to_a_file(checkout):
         assert [link for link in links if not (page.parent / link).exists()] == []
 
 
+def test_every_link_to_a_section_finds_its_heading(checkout):
+    def anchors(page):
+        headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    for page in [*checkout.glob("*.md"), *(checkout / "docs").glob("*.md")]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text(encoding="utf-8")):
+            assert anchor in anchors(page.parent / (path or page.name)), page.name
+
+
 def test_every_option_is_listed(checkout):
     page = (checkout / "docs/configuration.md").read_text(encoding="utf-8")
     assert [field.name for field in fields(Options) if f"| `{field.name.replace('_', '-')}` |" not in page] == []
