@@ -24,7 +24,7 @@ from regcheck.readers.files import UNPACKERS, File
 from regcheck.readers.formats import data_format
 from regcheck.readers.kinds.forms import QUOTED_NA
 from regcheck.readers.kinds.typed import READABLE
-from regcheck.readers.table import Table
+from regcheck.readers.table import Kind, Table
 
 DELIMITERS = {".tsv": "\t", ".tab": "\t", ".psv": "|"}  # that a name promises
 
@@ -74,6 +74,9 @@ class FileDraft:
         stored, results = stored_cells(self.table), []
         dialect = self._dialect(stored, self.format)
         is_text = self.format.name == "csv"
+        for column in self.table.columns if is_text else ():
+            if column.kind is Kind.VECTOR and column.name in plan.design.names:
+                raise RegcheckError(f"as text, the lists of {column.name} would be no features. Write a .parquet file.")
         if is_text or any(step.mend.action == "reject" for step in plan.steps):
             stored = with_index(stored, plan.rows)
         is_spliced = is_text and stored.delimiter == dialect.delimiter
@@ -91,12 +94,20 @@ class FileDraft:
         delimiter = dialect.delimiter if is_text else None
         options = replace(options, delimiter=delimiter, encoding=dialect.encoding, sheet=None)
         is_faithful = is_spliced or (not is_text and stored.keeps_types)
-        table = open_table(file.path, options)
-        # As text, an index or a struct would pass for a feature.
-        readable = {column.name for column in self.table.columns if column.kind in READABLE}
-        others = [column.name for column in table.columns if column.kind in READABLE and column.name not in readable]
-        options = replace(options, exclude=(*options.exclude, *others))
-        return FileDraft(table, options, self.format, "", file, is_faithful), results[0]
+        try:
+            table = open_table(file.path, options)
+        except RegcheckError as error:
+            raise RegcheckError(f"its copy cannot be read: {error}") from error
+        return FileDraft(table, self._same_model(table, options, plan), self.format, "", file, is_faithful), results[0]
+
+    def _same_model(self, copy: Table, options: Options, plan: Plan) -> Options:
+        """As text, an index or a struct would pass for a feature, and a category of digits for a number."""
+        kinds = {column.name: column.kind for column in self.table.columns if column.kind in READABLE}
+        others = [column.name for column in copy.columns if column.kind in READABLE and column.name not in kinds]
+        numbers = {column.name for column in copy.columns if column.kind is Kind.NUMBER}
+        coded = [name for name in plan.design.codings if name in numbers and kinds.get(name) is Kind.TEXT]
+        categorical = options.categorical if options.formula else (*options.categorical, *coded)
+        return replace(options, exclude=(*options.exclude, *others), categorical=categorical)
 
     def rejects(self, rejected: Rejected, rows: int, format: Format) -> File:
         stored = with_index(stored_cells(self.table), rows)

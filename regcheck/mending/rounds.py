@@ -108,9 +108,7 @@ def mend(draft: Version, lint: Lint, unsafe: bool, is_allowed: Callable[..., boo
             remarks.append(f"The mends of {rules} are not made, because the copy could not be linted: {error}")
             spent.update(step.key for step in blamed)
             continue
-        for key in "features", "categorical":
-            if gone := [name for name in getattr(draft.options, key) if name not in getattr(copy.options, key)]:
-                remarks.append(f"For the copy, take {', '.join(gone)} out of --{key}.")
+        remarks += _new_options(draft.options, copy.options)
         draft, report, rejected = copy, linted, rejected.and_then(plan, done)
         changes += made
     return Mending(draft, changes, rejected, before, report, remarks)
@@ -140,6 +138,14 @@ def _without(dropped: set[str], draft: Draft) -> Options:
         return options  # without any, every column would be a feature
     features = left(options.features) or (left(options.categorical) if options.features else ())
     return replace(options, features=features, categorical=left(options.categorical), exclude=left(options.exclude))
+
+
+def _new_options(old: Options, new: Options) -> Iterator[str]:
+    for key in "features", "categorical":
+        if gone := [name for name in getattr(old, key) if name not in getattr(new, key)]:
+            yield f"For the copy, take {', '.join(gone)} out of --{key}."
+    if coded := [name for name in new.categorical if name not in old.categorical]:
+        yield f"For the copy, add {', '.join(coded)} to --categorical."
 
 
 def _changes(plan: Plan, done: Done) -> Iterator[Change]:

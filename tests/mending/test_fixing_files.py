@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import re
 from decimal import Decimal
 from pathlib import Path
 
@@ -233,3 +234,28 @@ def test_only_floats_that_repeat_get_a_dictionary(fixed):
     fixed("in.parquet", "out.parquet")
     group = pq.read_metadata("out.parquet").row_group(0)
     assert [group.column(at).has_dictionary_page for at in range(3)] == [True, False, True]
+
+
+def test_a_category_of_digits_is_still_judged_as_one_in_a_text_copy(cli, homes):
+    frame = homes()
+    frame.assign(city=frame.city.map({"Lyon": "1", "Nice": "2", "Metz": "3"}).astype("category")).to_parquet(
+        "in.parquet"
+    )
+    output = cli("fix", "in.parquet", "--target", "rent", "-o", "out.csv").output
+    assert "For the copy, add city to --categorical." in output
+    assert re.search(r"σ ([\d.]+) → \1,", output)
+
+
+@pytest.mark.parametrize(
+    ("table", "output", "options", "words"),
+    [
+        (base(v=[[n % 3, n % 5] for n in range(SIZE)]), "out.csv", ("--features", "x,v"), "Write a .parquet file"),
+        (base().rename_columns(["1.5", "2.5"]), "out.csv", (), "its copy cannot be read"),
+        (base(), "out.arrows", (), "its suffix must be"),
+    ],
+)
+def test_a_copy_that_would_read_as_something_else_is_refused(cli, table, output, options, words):
+    write(table, "in.parquet")
+    done = cli("fix", "in.parquet", "-o", output, *options)
+    assert (done.exit_code, Path(output).exists()) == (2, False)
+    assert words in done.output
