@@ -10,6 +10,7 @@ from regcheck_checks.cells.filled_values import FilledValues
 
 DIGITS, MEAN, RELATION = "has digits", "exactly the mean", "does not go with"
 MIDDLE, CONTINUOUS, FAR = "in its middle", "continuous column", "far from the other values"
+MEDIAN, ROUNDED = "exactly the median", "rounded"
 AGES = even(range(20, 61), 30)
 MOSTLY_EVEN = even(range(20, 63), 5) | even(range(20, 63, 2), 100)
 SEVENTHS = np.float32(np.arange(1, 60) / 7)
@@ -54,11 +55,24 @@ FILLS = {
     "a long number in the rows of a season": (shifted(put(unrelated(x=by_firm), np.pi * 16), 0.8), CONTINUOUS, False),
     "a long number in the rows of a trend": (shifted(put(unrelated(x=real), np.pi * 16), 3), CONTINUOUS, False),
     "zeros far below the rest": (put(unrelated(x=lambda z: 80 + 9 * z), 0), FAR, False),
+    "zeros below ages, but for a few infants": (tallied(even(range(18, 81), 9) | {1: 2, 0: 90}), FAR, False),
+    "zeros in half of the rows": (put(related(600, 0.25, x=lambda z: 80 + 9 * z), 0, 0.5), FAR, False),
+    "a round median that nothing else speaks of": (tallied(even(range(10, 51), 9) | {30: 90, 90: 4}), MEDIAN, False),
+    "a median in a small table": (tallied(even(range(1, 206), 1) | {103: 15, 900: 1}), MEDIAN, False),
+    "a sampled median": (put(unrelated(rows=40_000, x=lambda z: np.exp(3.912 + z).round(1)), 50), MEDIAN, False),
+    "a mean with the column's digits": (tallied(even(range(1, 100), 3) | {55: 15, 1600: 1}), ROUNDED, False),
 }  # fmt: skip
 HEAPED = even(range(11, 72), 10) | {23: 150, 31: 150, 41: 300, 53: 150}
 NATURAL = {
     "40 hours": related(x=lambda z: np.where(abs(z) < 0.5, 40, (40 + 9 * z).round())),
     "40 hours that nothing else speaks of": put(unrelated(), 40),
+    "40 hours in every kind of job": put(put(put(related(), 40), 35, 0.08), 20, 0.03),
+    "12 years as the median": tallied(even(range(1, 24), 20) | {12: 200, 25: 1}),
+    "a heap at the median, among others": tallied(even(range(1, 60), 5) | even([10, 20, 40, 50], 60) | {30: 90, 99: 1}),
+    "a heap below a much larger one": tallied(even(range(1, 60), 5) | {31: 40, 60: 300}),
+    "a small heap at zero, among larger": tallied(even(range(30, 99), 2) | {0: 30, 50: 200, 80: 200}),
+    "the logarithm of an acre": put(put(unrelated(x=by_firm), np.pi * 16, 0.08), np.pi * 15, 0.02),
+    "52 weeks, at the top of a slope": put(related(), 52, 0.08),
     "12 years of school": put(unrelated(x=lambda z: (12 + 5 * z).round()), 12),
     "a mode that keeps the relation": related(x=lambda z: np.where(abs(z) < 0.5, 41, (41 + 9 * z).round())),
     "52 weeks": related(x=lambda z: (50 + 9 * z).round().clip(0, 52)),

@@ -39,6 +39,7 @@ MIXED = {
     "pounds by a rule of thumb": (times(sizes(0.003), 2.2, 0.3), 2.20462),
     "another currency": (times(sizes(0.1), 150, 0.3), pytest.approx(150, rel=0.03)),
     "cents in one kind of row": (kinds(times(sizes(0.2), 100, 0.3), 0.3), 100),
+    "cents in a small table": (times(sizes(0.2, 300), 100, 0.07), 100),
     "cents, beside zeros": (put(times(sizes(0.26), 100, 0.5), 0, 0.2), 100),
 }
 NATURAL = {

@@ -121,7 +121,9 @@ def _off_the_scale(edge: Edge) -> Reason | None:
     if edge.gap <= 1 or edge.others[0] not in (0, 1):
         return None
     values, counts = edge.tally
-    if (np.diff(values) != -1).any() or counts[0] < max(FULL_ROWS, FULL_SHARE * len(edge.others)):
+    is_full = counts[0] >= max(FULL_ROWS, FULL_SHARE * len(edge.others))
+    rises_again = edge.gap >= OFF_A_SCALE and edge.count >= max(FULL_ROWS, counts[0])
+    if (np.diff(values) != -1).any() or not (is_full or (rises_again and edge.outer == 9)):
         return None
     is_digit = edge.outer == 9 or (edge.outer in (7, 8) and edge.gap >= OFF_A_SCALE and edge.count < counts[0])
     is_far = edge.count >= REPEATED and edge.gap >= OFF_A_SCALE * max(edge.width, OFF_A_SCALE)

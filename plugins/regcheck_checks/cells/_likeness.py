@@ -10,6 +10,7 @@ MOST_ROWS = 4096  # of the sample; a pile of 2% still has 80 of them
 FARTHEST = 3  # standard deviations; a cell farther out counts as if it were here
 ALIKE = 0.15  # standard deviations; on real tables, a natural kind of row differs by more in some column
 A_KIND = 1  # likewise; the rows of one place or firm differ by more in some column, and a season's by less
+LEAST_MARGIN = 2  # standard errors that are put down to chance, however few the columns
 MOST_PARTNERS = 8  # columns that predict another; more add cost, and little else
 PARTNER_MARGIN = 1.5  # standard errors, past the largest that chance gives among so many columns
 NEAREST = 0.25  # of the other rows: those whose value is most like the pile's
@@ -45,7 +46,9 @@ class Likeness:
             return np.inf
         differences = abs(self._standard @ (chosen / chosen.sum() - rest / rest.sum()))
         differences[column] = 0
-        return float(differences.max() - self._by_chance * np.sqrt(1 / chosen.sum() + 1 / rest.sum()))
+        return float(
+            differences.max() - max(self._by_chance, LEAST_MARGIN) * np.sqrt(1 / chosen.sum() + 1 / rest.sum())
+        )
 
     def implied(self, column: int, rest: Mask) -> Floats | None:
         """For each row, the rank of the column that its partners imply, as fitted to `rest`. None without partners."""

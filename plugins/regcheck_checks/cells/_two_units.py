@@ -12,6 +12,7 @@ POWERS = 10.0 ** np.arange(1, 13)
 UNITS = np.array([1.609344, 2.20462, 2.54, 3.28084, 3.6, 3.78541, 4.184, 7, 10.7639, 12, 24, 25.4, 60, 365, 3600])
 GLANCE = 256  # quantiles of each column, which show a hump of one row in a hundred
 FEWEST_VALUES = 5  # in a hump; doses of 1, 10 and 1,000 are levels, and hold one value each
+MANY_ROWS = 40  # in a hump that speaks for itself; fewer may be the years of one small country
 APART = 4.2  # standard deviations between the humps; the halves of one even hump are 3.5 apart
 FAR_APART, LARGE_FACTOR = 7, 50  # natural humps of one shape are seldom so far apart, in either sense
 VALLEY, VALLEY_CHANCE = 0.5, 1e-4  # of the smaller hump's height; and that a level stretch would dip so far
@@ -68,14 +69,14 @@ def _judged(likeness: Likeness, column: int, sizes: Floats, at: int) -> OtherUni
     few, spread = min(len(lower), len(upper)), max(low_spread, high_spread)
     if not abs(np.log(low_spread / high_spread)) < SAME_SPREAD + ERRORS / np.sqrt(2 * few):
         return None
-    cut = _valley(sizes, *((low, high) if few == len(lower) else (high, low)), spread)
+    cut = _valley(sizes, *((low, high) if few == len(lower) else (high, low)), max(spread, (high - low) / 4))
     if cut is None or high - low < APART * spread:
         return None
     factor = _known(high - low, spread * np.sqrt(1 / len(lower) + 1 / len(upper)))
     ratio, is_far = factor or float(f"{10 ** (high - low):.3g}"), high - low >= FAR_APART * spread
     found = OtherUnit(column, 10**cut, ratio if few == len(upper) else 1 / ratio, bool(factor))
     is_large = factor >= LARGE_FACTOR and factor in POWERS
-    if is_far and is_large:
+    if is_far and is_large and few >= MANY_ROWS:
         return found
     cells = likeness.cells(column)
     if not (factor or is_far) or likeness.difference(column, cells > found.cut, cells > 0) > ALIKE:

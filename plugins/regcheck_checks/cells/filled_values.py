@@ -16,12 +16,14 @@ class FilledValues(StandInCheck):
     - It is exactly the mean of the other values.
     - Its rows are like all others in every other column, and so lie off the relation that the others keep.
     - It is the only spike of a smooth column and no round number, and it lies in the middle or has many digits.
+    - It is by far the commonest value, and is the median or the rounded mean of the others.
     - It is a zero far from the other values, in rows that are like all others.
 
-    A natural mode, such as 40 hours or no refund, is not reported: its rows differ in their other columns. Nor is
-    a spike that the training table has too. A round value that was filled in for one kind of row alone can pass for
-    a natural mode. `regcheck fix` blanks a fill on the first two grounds, or on the third where it is beyond doubt;
-    the others wait for `--unsafe`, and are reported from 3% of the column.
+    A natural mode, such as 40 hours or no refund, is not reported: its rows differ in their other columns, or
+    the column has further heaps. Nor is a spike that the training table has too. A zero just below the other values,
+    in a column that no other goes with, cannot be told from a true one. A round value that was filled in for one
+    kind of row alone can pass for a natural mode. `regcheck fix` blanks a fill on the first two grounds, or on the
+    third where it is beyond doubt; the others wait for `--unsafe`, and are reported from 3% of the column.
 
     **Why it matters.** A filled target flattens every slope, by about the share of the rows. A filled feature hands
     its effect to the columns that go with it.

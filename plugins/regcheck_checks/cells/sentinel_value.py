@@ -18,7 +18,7 @@ class SentinelValue(StandInCheck):
 
     - negative, where every other value is not: -200 among concentrations, -1 on a scale from 1 to 5;
     - spelt as a code (999, 77, 9998, the limit of a number type), and clear of the other values;
-    - off a scale whose last step is well filled: 9 among 1 and 2;
+    - off a scale whose last step is well filled: 9 among 1 and 2; or a pile at 9 after a count has died out;
     - one value in many rows, farther from the others than they are from each other;
     - zero, in a few rows of a narrow positive column.
 

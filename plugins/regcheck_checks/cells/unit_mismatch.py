@@ -57,7 +57,8 @@ class UnitMismatch(Check):
 
     Or, at any share, the sizes in a column without negative values form two humps of one shape, which lie a power
     of ten or a common unit apart (inches, pounds, months, minutes). Unless they are far apart and the factor is 100 or
-    more, the rows of both must be alike in their other columns. A hump needs about 40 rows.
+    more, the rows of both must be alike in their other columns. A hump needs about 40 rows, or 15 if it is far from
+    the other and its rows are alike.
 
     Cells that are nearly all the same are never in another unit. Nor, up to a factor of 100, are the cells of a
     kind of row that differs in other columns too, such as the years of one small country.
