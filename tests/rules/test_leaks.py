@@ -213,3 +213,51 @@ def test_fixed_effects_that_leave_no_spare_row_are_no_leak():
     rng, rows = np.random.default_rng(0), np.arange(500)
     table = pd.DataFrame({"x": rng.normal(size=500), "y": rng.normal(size=500), "id": rows.clip(0, 492), "f": rows % 7})
     assert regcheck.lint(table, formula="y ~ x | id + f", select="target-leak").findings == []
+
+
+def walk(rng, rows=600):
+    return np.cumsum(rng.normal(0.3, 1, rows))
+
+
+@pytest.mark.parametrize("clock", [{"year": np.arange(600)}, {"at": pd.date_range("2020", periods=600)}])
+def test_prices_that_share_a_trend_are_no_leak(leaks, rng, clock):
+    price = walk(rng)
+    table = pd.DataFrame({"y": price, "other": price + 20 * rng.normal(size=600), **clock})
+    table = table.assign(drift=np.convolve(rng.normal(0, 0.4, 619), np.ones(20), "valid")).sample(
+        frac=1, random_state=1
+    )
+    drift = table.pop("drift")
+    assert not leaks(table.assign(twin=table.y + drift))
+    assert leaks(table.assign(twin=table.y + rng.permutation(drift))) == [(None, "twin")]
+    assert leaks(table.assign(twin=table.y + drift / 20)) == [(None, "twin")]
+
+
+def test_a_lag_that_is_missing_in_the_first_period_is_no_leak(leaks, rng):
+    year = np.tile([80, 90], 60)
+    table = pd.DataFrame({"year": year, "a": rng.normal(size=120), "y": year + rng.normal(0, 2, 120)})
+    assert not leaks(table.assign(change=pd.Series(rng.normal(size=120)).where(year == 90)))
+    refund = pd.Series(rng.normal(size=120)).where(table.y > 85)
+    assert leaks(table.assign(year=rng.permutation(year), refund=refund)) == [("presence", "refund")]
+
+
+def test_an_id_in_text_is_no_bins(leaks, rng):
+    y = rng.integers(0, 12, 90)
+    ids = [f"p{at}" for at in range(90)]
+    assert not leaks(pd.DataFrame({"page": ids, "y": y}), categorical=["page"])
+
+
+def test_an_exact_logarithm_is_named_before_a_near_formula(leaks, rng):
+    y, twin = np.exp(5 + 0.3 * rng.normal(size=(2, 200)) * [[1], [0.5]])
+    twin *= y / 150
+    table = pd.DataFrame({"y": y, "twin": twin, "ly": np.log(y), "ltwin": np.log(twin)})
+    assert leaks(table) == [("log", "ly")]
+
+
+@pytest.mark.parametrize("digits", [2, 12])
+def test_whole_numbers_left_out_of_small_groups(healthy, leaks, digits):
+    table = healthy(2000).assign(y=lambda t: t.y.round())
+    assert leaks(table.assign(extra=others_mean(table.y).round(digits))) == [("encoding", "extra")]
+    street, honest = groups(table.y, 5), np.empty(2000)
+    for train, test in KFold(5).split(street):
+        honest[test] = table.y[train].groupby(street[train]).mean().reindex(street[test]).fillna(table.y.mean())
+    assert not leaks(table.assign(extra=honest.round(digits)))

@@ -1,12 +1,13 @@
 """What the kinds of leak share."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import field
 from typing import Any
 
 import numpy as np
 
-from regcheck import Fit, Floats, Integers, record
+from regcheck import Block, Fit, Floats, Integers, record
 from regcheck.pictures import Axis, Evidence, Picture, Plot, Series
 from regcheck_checks._words import r_squared
 
@@ -17,6 +18,7 @@ CERTAIN = 1e-8  # no measurement is this good
 FEW = 6  # columns; bookkeeping is short
 CHANCE = 1e-9  # of a pattern in unrelated columns; so small, because honest columns are related
 HUGE_ROWS = 0.01  # the share of the rows that a formula must be able to do without
+CLOCK = re.compile(r"^t$|(?<![a-z])(year|yr|quarter|month|week|day|date|hour|time|timestamp|period|trend)s?(?![a-z])")
 DROP = "A model would learn this and nothing else. Drop any column that is not known before the target is."
 
 
@@ -35,6 +37,14 @@ def number_columns(fit: Fit) -> Integers:
     """The features that vary and are no dummies."""
     features = fit.design.features
     return np.flatnonzero((~fit.design.is_dummy & (fit.summary.high > fit.summary.low))[:features])
+
+
+def clocks(fit: Fit, block: Block) -> list[Floats]:
+    """The rows' time, if the table has one. Else the columns that are named like a date."""
+    if block.time is not None:
+        return [block.time]
+    columns = np.flatnonzero(fit.present.numeric[: fit.design.features])
+    return [block.values[at] for at in columns if CLOCK.search(fit.design.labels[at].lower())]
 
 
 def rests_on_huge_rows(target: Floats, error: Floats) -> bool:

@@ -113,7 +113,7 @@ def _propose(values: Floats, columns: Integers) -> LogRelation | None:
         found += _shortest(LogRelation(columns[part[columns].all(axis=1)], True, True), part)
     if not found or _is_linear(head[[*columns, -1]]):
         return None
-    return min(found, key=lambda pair: (pair[1].tolerance, pair[0]))[1]
+    return min(found, key=lambda pair: pair[0])[1]
 
 
 def _without_zeros(columns: Floats) -> list[Mask]:

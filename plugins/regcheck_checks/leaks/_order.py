@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -12,7 +11,7 @@ import numpy as np
 from regcheck import Block, Design, Fit, Floats, Integers, Rows, record
 from regcheck.pictures import Picture
 from regcheck_checks._words import cell
-from regcheck_checks.leaks._leak import CHANCE, Leak, against_target, number_columns
+from regcheck_checks.leaks._leak import CHANCE, CLOCK, Leak, against_target, clocks, number_columns
 
 GLANCES = 64, 512  # rows in which nearly every honest column is out of order already
 FEWEST_ROWS = 30  # in fewer, a good honest feature often ranks the rows just as the target does
@@ -21,7 +20,6 @@ MOST_BINS = 20  # with more values a column is a monotone copy, and its codes mu
 UNDECIDED = 0.1  # of the rows may tie at an edge and fall into both bins; with more, the column is only a condition
 NEIGHBOURS, WIDE_GAP = 5, 5  # bins touch; honest clusters are parted by gaps many times those between their rows
 SMOOTH = 0.35  # successive gaps of sorted draws differ by half of their sum on average, and those of a curve by less
-CLOCK = re.compile(r"(?<![a-z])(year|yr|quarter|month|week|day|date|hour|time|timestamp|period|trend)s?(?![a-z])")
 Source = int | str  # a column of the design, or a category
 
 
@@ -107,10 +105,11 @@ def _cells(design: Design, block: Block, source: Source) -> Floats:
 
 def _cause(fit: Fit, source: Source, stairs: Staircase, column: Floats) -> str | None:
     values, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
-    if len(values) < 2 or _log_chance(counts, stairs.rows) + math.log(fit.design.features + 1) > math.log(CHANCE):
+    is_binned = isinstance(source, str) or len(values) <= MOST_BINS  # the codes of bins are in any order
+    tries = math.log(fit.design.features + 1) + is_binned * math.lgamma(len(values) + 1)
+    if _log_chance(counts, stairs.rows) + tries > math.log(CHANCE):
         return None
-    is_binned = isinstance(source, str) or len(values) <= MOST_BINS
-    if is_binned:  # the codes of bins are in any order
+    if is_binned:
         target = fit.sample.values[fit.design.target_at]
         ranks = np.argsort(np.argsort(np.bincount(codes, target) / counts)).astype(float)
         stairs = Staircase.of(target, ranks[codes])
@@ -153,9 +152,9 @@ def _grows_in_time(fit: Fit, source: Source, stairs: Staircase) -> bool:
         return True
     if len(stairs.target) <= len(sample) / 2:
         return False
-    if sample.time is not None and np.ptp(sample.time) > 0:
-        in_time = Staircase.of(sample.values[design.target_at], sample.time)
-        if in_time.disorder <= EXCEPTIONS * len(sample):
+    for clock in clocks(fit, sample):
+        is_fine = len(np.unique(clock)) > len(stairs.target) / 2
+        if is_fine and Staircase.of(sample.values[design.target_at], clock).disorder <= EXCEPTIONS * len(sample):
             return True
     gaps = np.diff(np.repeat(stairs.target, stairs.rows))
     return bool(np.mean(np.nan_to_num(abs(np.diff(gaps)) / (gaps[1:] + gaps[:-1]), nan=1)) < SMOOTH)

@@ -17,6 +17,7 @@ from regcheck_checks.leaks._leak import (
     SUSPECT,
     Leak,
     against_target,
+    clocks,
     closeness,
     number_columns,
     rests_on_huge_rows,
@@ -24,6 +25,7 @@ from regcheck_checks.leaks._leak import (
 
 FEWEST_SPARE_ROWS = 10  # with fewer, the fit of all columns cannot point at the few that matter
 INFORMATIVE = 0.05  # the R² of a feature that an honest model would have used
+PERSISTENT = 0.5  # the correlation of successive errors; those of rounding have none
 MOST_ROWS = 0.5  # hold a copy; two honest measurements of one thing agree to the last digit less often
 COMMON = 0.05  # of the rows; honest columns agree in a value that fills more, such as zero or a point of a scale
 FEWEST_COPIES = 20  # different values; honest answers on a short scale often agree
@@ -49,7 +51,7 @@ def linear(fit: Fit) -> Iterator[Leak]:
     if effects := _needed_effects(fit, slopes):
         columns += effects
         error = fit.sample_rows.residual
-    if rests_on_huge_rows(target, error):
+    if rests_on_huge_rows(target, error) or (left > CERTAIN and _shares_a_trend(fit, target, error)):
         return
     if any(name in design.codings for name in columns) or not relation.is_short:
         message = f"{design.target} is {'' if exact else 'nearly '}determined by {listing(columns)}"
@@ -94,6 +96,15 @@ def _stepwise(fit: Fit) -> Relation | None:
             terms = [at for at, term in enumerate(fit.design.terms) if np.isin(chosen, term.columns).any()]
             return Relation(terms, chosen, slopes, left)
     return None
+
+
+def _shares_a_trend(fit: Fit, target: Floats, error: Floats) -> bool:
+    """Two prices that rise together drift about each other, and their changes agree far less than their levels."""
+    for clock in clocks(fit, fit.sample):
+        changes, slips = np.diff(np.array([target, error])[:, np.argsort(clock, kind="stable")]).var(axis=1)
+        if SUSPECT * changes < slips < 2 * (1 - PERSISTENT) * error.var():
+            return True
+    return False
 
 
 def _needed_effects(fit: Fit, slopes: Floats) -> list[str]:

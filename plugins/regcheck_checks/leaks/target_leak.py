@@ -25,7 +25,9 @@ class TargetLeak(Check):
     - R² above 0.995 from at most six columns, all with a coefficient of 1 or −1, and other features idle.
 
     A formula must also hold without the 1% of rows that have the most extreme targets. Where the columns outnumber
-    the rows, it must be closer than any choice of columns could be by chance. Other leaks have a `cause`:
+    the rows, it must be closer than any choice of columns could be by chance. Series that only share a trend are no
+    leak: in the order of `--time`, or of a column named like a date, the error drifts and the changes do not agree.
+    Other leaks have a `cause`:
 
     - `log`: a product, a ratio, a power or a logarithm, among up to 200 columns. Rows with a zero are passed over,
       and it is enough that the formula holds in 60% of the others.
@@ -36,8 +38,10 @@ class TargetLeak(Check):
     - `copy`: a column equals the target in half of the rows, not counting values that fill over 5% of them.
     - `encoding`: a column is the mean of the target in each row's group, plain, smoothed or leave-one-out. The
       category need not be in the table. It is a note where the groups are so large that under 1% of the variance
-      leaks. An encoding from other folds or earlier rows is honest, and is not reported.
-    - `presence`: being missing splits the target in two, or explains 60% of it.
+      leaks. An encoding from other folds or earlier rows is honest, and is not reported. Without the category, one
+      that leaves each row out needs about ten groups, and several hundred rows if the target has few values.
+    - `presence`: being missing splits the target in two, or explains 60% of it. A column that is missing in the first
+      periods, as a lag is, reveals no more than the date.
 
     **Why it matters.** The model scores well in every test, and fails where the column is not yet known.
 
