@@ -9,8 +9,8 @@ from regcheck.core.plaintext import counted, printable
 
 GROWTH = 2  # a finding is new again past this many times its accepted count, and its accepted share of the table
 SURGE, FEWEST_NEW = 4, 10  # or when the added rows hold it this many times as often, in at least so many rows
-TIPPED = 2  # a note that has crossed its threshold is new only when its figure is this many times the accepted one
 FURTHER = 4  # or when its worst row is this many times as far out
+TIPPED = 4  # times a note's figure, up to which it stays accepted as a warning; of a VIF, twice the standard error
 
 
 class Entry(NamedTuple):

@@ -18,6 +18,7 @@ from regcheck.profile.ties import REACH, Ties, correlations
 STRETCHES = 8  # that a history has at least, where it is long enough
 SHORTEST_STRETCH, NEIGHBOURS = 25, 400  # rows
 EDGE_ROWS = 40  # on each side of an edge, that show whether a change came at a stroke
+BROKEN = 10  # standard deviations; a column that has moved so far is at fault itself, and predicts nothing
 LAGS = 4  # rows back, in which a smooth column repeats itself
 ENOUGH_CELLS, ENOUGH_ROWS = 2**16, 250  # in a history, and in each of its stretches; more only cost time
 
@@ -67,6 +68,7 @@ class Comparison:
         ties, bands = self.ties, self.before.bands.copy()
         size, columns = len(ties.places), list(ties.places)
         moves = np.nan_to_num(self._centres(self.after) - self._centres(self.before)) / ties.scale
+        moves[abs(moves) > BROKEN] = 0
         bands[columns] += (ties.slopes @ moves.clip(-REACH, REACH) * ties.scale[:size])[:, None]
         return bands
 

@@ -205,7 +205,7 @@ def test_new_rows_that_are_scattered_among_the_old(parcels, refresh, column, cel
     assert (found.rule, found.cause, found.columns) == ("changed-column", cause, [column])
 
 
-@pytest.mark.parametrize(("vif", "rule", "passes"), [(130, {}, True), (260, {}, False), (80, {"max_vif": 20}, False)])
+@pytest.mark.parametrize(("vif", "rule", "passes"), [(260, {}, True), (400, {}, False), (80, {"max_vif": 20}, False)])
 def test_a_note_that_tips_over_its_threshold_stays_accepted(tmp_path, vif, rule, passes):
     def table(vif):
         first, second, y = np.random.default_rng(0).normal(size=(3, 4000))
@@ -214,3 +214,21 @@ def test_a_note_that_tips_over_its_threshold_stays_accepted(tmp_path, vif, rule,
     gate = {"target": "y", "select": "collinearity", "baseline": tmp_path / "baseline.json"}
     regcheck.lint(table(80), update_baseline=True, **gate)
     assert regcheck.lint(table(vif), rules={"collinearity": rule}, **gate).ok == passes
+
+
+@pytest.mark.parametrize(("rows", "added", "empty"), [(3000, 600, 100), (3000, 25, 25)])
+def test_a_few_more_gaps_among_scattered_rows_pass(parcels, refresh, rows, added, empty):
+    table = parcels(rows + added).drop(columns="day")
+    table.loc[len(table) - empty :, "volume"] = np.nan
+    assert not refresh(table[:rows], table.sample(frac=1, random_state=0), select="changed-column")
+
+
+def test_half_as_many_rows_may_be_a_shorter_period(parcels, refresh):
+    assert not refresh(parcels(), parcels(720, seed=1))
+
+
+def test_chance_and_a_slightly_looser_fit_are_no_drift(parcels, refresh, rng):
+    for seed in range(1, 6):
+        assert not refresh(parcels(), parcels(60, seed), True, select="drift")
+    table = parcels(6000, seed=1)
+    assert not refresh(parcels(6000), table.assign(cost=table.cost + rng.normal(0, 6, 6000)), True, select="drift")

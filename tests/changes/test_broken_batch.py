@@ -174,3 +174,52 @@ def test_its_picture_shades_the_run(parcels):
     [picture] = report.findings[0].pictures
     assert picture.build(report.evidence, *picture.arguments).shaded == (501, 750)
     assert "weight along the table" in report._repr_html_()
+
+
+def test_a_table_with_no_history_is_skipped(parcels):
+    assert [skip.rule for skip in regcheck.lint(parcels(99), select=["broken-batch", "missing-values"]).skipped] == [
+        "broken-batch"
+    ]
+
+
+def test_the_smaller_part_is_the_batch(parcels):
+    table = parcels()
+    table.loc[450:, "weight"] *= 1000
+    [found] = batches(table)
+    assert (found.row_count, found.data["scale"]) == (450, 0.001)
+
+
+def test_a_stuck_column_needs_forty_rows(parcels):
+    table = parcels()
+    table.loc[600:629, "distance"] = 250.0
+    assert not batches(table)
+
+
+def test_an_edge_in_doubt_falls_where_the_time_changes(parcels):
+    table = parcels(3000).assign(week=np.arange(3000) // 100).drop(columns="day")
+    for start in range(2000, 2600, 100):
+        broken = table.assign(distance=table.distance * np.where(table.index >= start, 2.54, 1), cost=table.weight)
+        [found] = batches(broken, time="week", target="volume", exclude="cost")
+        assert found.row_count == 3000 - start
+
+
+def test_a_short_run_that_only_the_fit_shows(parcels):
+    table = parcels(120_000)
+    table["cost"] = (40 + 2 * table.weight + 0.08 * table.distance + 6 * table.tilt).round()
+    table.loc[70_000:70_299, "cost"] = table.cost[:300].to_numpy()
+    assert [(found.cause, found.columns) for found in batches(table)] == [("misaligned", ["cost"])]
+
+
+def test_a_wild_row_within_a_batch_is_a_fault_of_its_own(parcels):
+    table = parcels()
+    table.loc[1200:, "depot"] = "GB-" + table.depot
+    table.loc[1300, "cost"] += 400
+    assert len(warnings(table)) == 2
+
+
+def test_the_picture_of_a_long_table_has_few_points(parcels):
+    table = parcels(6000)
+    table.loc[5000:, "weight"] *= 10
+    report = regcheck.lint(table, target="cost", select="broken-batch")
+    [picture] = report.findings[0].pictures
+    assert len(picture.build(report.evidence, *picture.arguments).series[0].x) <= 1200

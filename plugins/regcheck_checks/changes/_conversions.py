@@ -29,6 +29,11 @@ class Conversion:
     def undone(self) -> "Conversion":
         return Conversion(1 / self.scale, -self.shift / self.scale + 0.0, self.new, self.old, self.is_known)
 
+    @property
+    def size(self) -> float:
+        """How many times as large the larger unit is."""
+        return max(abs(self.scale), 1 / abs(self.scale))
+
     def __str__(self) -> str:
         return f"{self.old} to {self.new}" if self.old else ""
 

@@ -2,60 +2,88 @@
 
 import numpy as np
 
-from regcheck import Comparison, Floats
-from regcheck_checks.changes._change import GROSS, OVERWHELMING, Change, by_chance
+from regcheck import Comparison, Floats, Series, record
+from regcheck_checks.changes._change import (
+    GROSS,
+    MANY_VALUES,
+    NEARLY_ALL,
+    OVERWHELMING,
+    PLAIN,
+    SMALL_FACTOR,
+    Change,
+    by_chance,
+)
 from regcheck_checks.changes._conversions import Conversion
-from regcheck_checks.changes._diagnosis import LONG, NEARLY_ALL, PLAIN, RARER
+from regcheck_checks.changes._diagnosis import LONG, NEW_LEVELS, RARER, REGROUPED
 
 SHORTEST = 45  # rows, of a run that is neither empty nor stuck
 SMALL_TABLE = 300  # rows; with fewer, the history is too short to trust for any but a gross change
-INTERLEAVED = 0.1  # of the rows have another level than the row before; with fewer, the table is sorted by it
+CLUSTERED = 0.5  # times as often as in shuffled rows; a category that changes less often comes in blocks
 RECURRENCES, LIKE_SHARES = 5, 0.15  # how often each new level comes back; by how much the levels' shares may differ
 SORTED = 0.5  # the rank correlation of a column with the order of the rows
+BASES, NEAR_THE_BASE = (1, 100), 0.3  # of an index; and the share by which it differs in the periods next to that
 JUMP = 20  # times a smooth column's usual move
-SMOOTH, VERY_SMOOTH = (
-    0.8,
-    0.95,
-)  # correlations of neighbouring rows at which jumps are events; the second for gross ones
+SMOOTH = 0.8  # the correlation of neighbouring rows at which a jump is an event
+VERY_SMOOTH = 0.95  # the same, for a gross jump
 AT_THE_EDGE = 3  # rows, whose median is a smooth column's value there
 FIRMLY_TIED = 0.85  # a correlation; a weaker tie may fade in some period or level
 TRAITS = 3  # columns; one or two may only be the run's year and month
-SMALL_FACTOR, LARGE_FACTOR = 2, 50  # the world makes a factor below the first; firms and levels, one below the second
+LARGE_FACTOR = 50  # firms and levels differ by less
+
+
+@record
+class Run:
+    series: Series
+    start: int
+    stop: int
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    @property
+    def is_last(self) -> bool:
+        return self.stop == len(self.series)
+
+    @property
+    def edges(self) -> set[int]:
+        """Those that have rows on both sides."""
+        return {self.start, self.stop} - {0, len(self.series)}
+
+    def inside(self, column: int) -> Floats:
+        return self.series.cells[column, self.start : self.stop]
+
+    def outside(self, column: int) -> Floats:
+        return np.delete(self.series.cells[column], slice(self.start, self.stop))
 
 
 def is_natural_run(seen: Comparison, change: Change) -> bool:
     assert seen.run
-    (series, start, stop), column = seen.run, change.columns[0]
-    cells, outside = series.cells[column], np.delete(series.cells[column], slice(start, stop))
+    run, column = Run(*seen.run), change.columns[0]
     if change.cause == "missing":
-        return stop - start < (SHORTEST if change.now >= NEARLY_ALL else LONG)
+        return len(run) < (SHORTEST if change.now >= NEARLY_ALL else LONG)
     if change.cause == "frozen":
-        if column >= series.numeric:
-            return stop < len(series) or _is_sorted_by(outside)
-        return (
-            change.now < NEARLY_ALL
-            or change.force < PLAIN / 2
-            or _is_sorted_down_to(cells[(start + stop) // 2], outside)
-        )
-    if stop - start < SHORTEST or (len(series) < SMALL_TABLE and change.force < GROSS):
+        if column >= run.series.numeric:
+            return not run.is_last or _comes_in_blocks(run.outside(column))
+        return change.now < NEARLY_ALL or change.force < PLAIN / 2 or _is_on_course(run, column)
+    is_small = len(run.series) < SMALL_TABLE
+    if len(run) < SHORTEST or (is_small and change.force < GROSS):
         return True
     if change.cause == "recoded":
-        is_early = change.now < NEARLY_ALL and stop < len(series)  # some levels of its first years are gone
-        return (
-            len(series) < SMALL_TABLE
-            or is_early
-            or not _is_renaming(seen, column - series.numeric, cells[start:stop], outside)
-        )
-    if change.conversion:
-        is_slight = 1 / SMALL_FACTOR < abs(change.conversion.scale) < SMALL_FACTOR and change.conversion.scale != -1
+        is_early = change.now < NEARLY_ALL and not run.is_last  # some levels of its first years are gone
+        return is_small or is_early or not _is_renaming(seen, run, column)
+    if conversion := change.conversion:
+        is_slight = conversion.size < SMALL_FACTOR and conversion.scale != -1
         return (
             (is_slight and change.force < GROSS)
-            or _is_one_place(series.cells[: series.numeric], start, stop)
-            or _is_no_single_jump(cells, start, stop, change.conversion, change.force)
+            or (_is_whole_levels(seen, run) and not (conversion.is_known and change.force >= GROSS))
+            or _keeps_its_grades(run.inside(column), run.outside(column))
+            or _is_one_place(run)
+            or _is_no_single_jump(run, column, conversion, change.force)
         )
-    if change.is_copy:  # in one school, each group is a whole class; a product with a flag is zero elsewhere
-        return (stop - start < LONG and stop < len(series)) or bool(np.mean(outside == 0) >= NEARLY_ALL)
-    return change.cause == "unknown" or (change.cause == "misaligned" and not _is_untied(seen, change))
+    if change.is_copy:  # in one school, each group is a whole class
+        return (len(run) < LONG and not run.is_last) or _is_product_with_a_flag(*map(run.outside, change.columns))
+    is_untied = change.usual >= FIRMLY_TIED or abs(change.now) <= by_chance(seen)
+    return change.cause == "unknown" or (change.cause == "misaligned" and not is_untied)
 
 
 def is_natural_level(seen: Comparison, change: Change, peers: int) -> bool:
@@ -76,51 +104,92 @@ def is_natural_level(seen: Comparison, change: Change, peers: int) -> bool:
     return change.cause != "swapped" or change.is_copy or change.force < GROSS
 
 
-def _is_one_place(numbers: Floats, start: int, stop: int) -> bool:
-    """Where several other columns keep one value throughout, as a town's tax rate does, the rows are of one place."""
-    run, others = numbers[:, start:stop], np.delete(numbers, slice(start, stop), axis=1)
-    own = run[:, [len(run.T) // 2]]
-    is_trait = (np.mean(run == own, axis=1) >= NEARLY_ALL) & (np.mean(others == own, axis=1) < 1 - NEARLY_ALL)
-    return bool(is_trait.sum() >= TRAITS)
-
-
 def _is_large(conversion: Conversion) -> bool:
-    return not 1 / LARGE_FACTOR < abs(conversion.scale) < LARGE_FACTOR or conversion.scale < 0
+    return conversion.size >= LARGE_FACTOR or conversion.scale < 0
 
 
-def _is_sorted_by(marks: Floats) -> bool:
-    return bool(np.mean(marks[1:] != marks[:-1]) < INTERLEAVED)
+def _turnover(marks: Floats) -> float:
+    """The share of the rows that have another level than the row before."""
+    return float(np.mean(marks[1:] != marks[:-1]))
 
 
-def _is_sorted_down_to(value: float, others: Floats) -> bool:
-    """As in a table that is sorted by earnings, and ends with those who have none."""
-    ranks = np.argsort(np.argsort(others := others[~np.isnan(others)], kind="stable"))
-    is_floor = len(others) > 1 and 0 <= others.min() - value <= np.median(others) - others.min()
-    return bool(is_floor and abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) >= SORTED)
+def _comes_in_blocks(marks: Floats) -> bool:
+    marks = np.nan_to_num(marks, nan=-1)
+    shares = np.unique(marks, return_counts=True)[1] / len(marks)
+    return _turnover(marks) <= CLUSTERED * float(1 - shares @ shares)
 
 
-def _is_renaming(seen: Comparison, category: int, marks: Floats, others: Floats) -> bool:
-    """New names take turns as the old did, and leave the shares as they were. A new region has other districts."""
+def _is_whole_levels(seen: Comparison, run: Run) -> bool:
+    """In a table that is sorted by region, a run from one border to another is some regions, and no time."""
+    for column in range(run.series.numeric, len(seen.distances)):
+        marks = run.series.cells[column]
+        borders = (marks[max(0, edge - AT_THE_EDGE) : edge + AT_THE_EDGE] for edge in run.edges)
+        if seen.distances[column] >= REGROUPED and all(map(_turnover, borders)) and _comes_in_blocks(marks):
+            return True
+    return False
+
+
+def _is_one_place(run: Run) -> bool:
+    """Where several other columns keep one value throughout, as a town's tax rate does, the rows are of one place."""
+    traits = 0
+    for column in range(run.series.numeric):
+        own = run.inside(column)[len(run) // 2]
+        here, elsewhere = (float(np.mean(cells == own)) for cells in (run.inside(column), run.outside(column)))
+        traits += here >= NEARLY_ALL and elsewhere < 1 - NEARLY_ALL
+    return traits >= TRAITS
+
+
+def _keeps_its_grades(cells: Floats, others: Floats) -> bool:
+    """Of a few set values, such as income brackets, a conversion would make new ones."""
+    values = np.unique(cells[~np.isnan(cells)])
+    return len(values) < MANY_VALUES and bool(np.isin(values, others).all())
+
+
+def _is_product_with_a_flag(cells: Floats, others: Floats) -> bool:
+    return bool(np.mean((cells == 0) | (others == 0) | (cells == others) | np.isnan(cells)) >= NEARLY_ALL)
+
+
+def _is_on_course(run: Run, column: int) -> bool:
+    """A column that follows the order of the rows rests at a tie, at its floor, or in the base period of an index."""
+    cells, others, value = run.series.cells[column], run.outside(column), run.inside(column)[len(run) // 2]
+    before, after = cells[max(0, run.start - SHORTEST) : run.start], cells[run.stop : run.stop + SHORTEST]
+    steps = np.diff([*before, value, *after])
+    is_sorted = bool((steps >= 0).all() or (steps <= 0).all())
+    if is_sorted and len(after) and abs(after[0] - value) <= np.ptp(after):  # a stuck counter would catch up
+        return True
+    if len(others := others[~np.isnan(others)]) < 2:
+        return False
+    is_floor = 0 <= others.min() - value <= np.median(others) - others.min()
+    is_base = value in BASES and np.mean(abs(np.append(before, after) / value - 1) <= NEAR_THE_BASE) > 1 / 2
+    has_trend = abs(np.corrcoef(_ranks(others), np.arange(len(others)))[0, 1]) >= SORTED
+    return bool((is_floor or is_base) and (is_sorted or has_trend))
+
+
+def _is_renaming(seen: Comparison, run: Run, column: int) -> bool:
+    """New names come at once, take turns as the old did, and leave the shares as they were."""
+    marks, category = run.inside(column), column - run.series.numeric
     before, after = seen.before.shares[category], seen.after.shares[category]
     gone, new = np.sort(before * (before > RARER * after)), np.sort(after * (after > RARER * before))
-    recur = np.count_nonzero(marks[1:] != marks[:-1]) >= RECURRENCES * np.count_nonzero(after)
-    recur &= 1 / 2 <= np.mean(marks[1:] != marks[:-1]) / np.mean(others[1:] != others[:-1]) <= 2
-    return bool(recur and abs(gone - new).sum() / 2 <= (by_chance(seen) + LIKE_SHARES) * new.sum())
+    turnover, usual = _turnover(marks), _turnover(run.outside(column))
+    early, late = np.array_split(marks[~np.isnan(marks)], 2)
+    return bool(
+        np.isin(late, early, invert=True).mean() <= NEW_LEVELS + by_chance(seen)
+        and turnover * len(marks) >= RECURRENCES * np.count_nonzero(after)
+        and usual / 2 <= turnover <= 2 * usual
+        and abs(gone - new).sum() / 2 <= (by_chance(seen) + LIKE_SHARES) * new.sum()
+    )
 
 
-def _is_untied(seen: Comparison, change: Change) -> bool:
-    return change.usual >= FIRMLY_TIED or abs(change.now) <= by_chance(seen)
-
-
-def _is_no_single_jump(cells: Floats, start: int, stop: int, conversion: Conversion, force: float) -> bool:
+def _is_no_single_jump(run: Run, column: int, conversion: Conversion, force: float) -> bool:
     """A smooth column must jump at the edge, as a trend does not; and nowhere else, as it does between two firms."""
-    undone, mended, present = conversion.undone, cells.copy(), ~np.isnan(cells)
-    mended[start:stop] = undone.scale * cells[start:stop] + undone.shift
-    ranks = np.argsort(np.argsort(mended[present], kind="stable"))
+    cells, undone = run.series.cells[column], conversion.undone
+    mended, present = cells.copy(), ~np.isnan(cells)
+    mended[run.start : run.stop] = undone.scale * run.inside(column) + undone.shift
+    ranks = _ranks(mended[present])
     if np.corrcoef(ranks[1:], ranks[:-1])[0, 1] < (SMOOTH if force < GROSS else VERY_SMOOTH):
         return False
     jumps, left = _jumps(cells[present]), _jumps(mended[present])
-    for edge in {start, stop} - {0, len(cells)}:
+    for edge in run.edges:
         at = int(np.clip(present[:edge].sum() - AT_THE_EDGE, 0, len(jumps) - 1))
         near = slice(max(0, at - AT_THE_EDGE), at + AT_THE_EDGE + 1)
         half = jumps[near].max() / 2
@@ -128,6 +197,10 @@ def _is_no_single_jump(cells: Floats, start: int, stop: int, conversion: Convers
         if (is_one_of_many and not _is_large(conversion)) or left[at] > half * max(1, abs(undone.scale)):
             return True
     return False
+
+
+def _ranks(cells: Floats) -> Floats:
+    return np.argsort(np.argsort(cells, kind="stable")).astype(float)
 
 
 def _jumps(cells: Floats) -> Floats:

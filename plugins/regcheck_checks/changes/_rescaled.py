@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from regcheck import Comparison, Floats, Portrait, distance
-from regcheck_checks.changes._change import FEWEST_BANDS, GROSS, INNER, Change, by_chance, noise
+from regcheck_checks.changes._change import FEWEST_BANDS, GROSS, INNER, SMALL_FACTOR, Change, by_chance, noise
 from regcheck_checks.changes._conversions import NEGATION, Conversion, known_factor, temperatures
 from regcheck_checks.changes._untied import TIED
 
@@ -15,6 +15,7 @@ SMALLEST_FACTOR, ODD_FACTOR = 1.45, 3  # a factor short of the second needs more
 MENDED, SAME_SHAPE = 0.45, 0.3  # what a repair may leave of a distance: as a share, and in any case
 WIDEST_TOLERANCE = 0.08  # of a factor that is given a name
 MOST_BY_SLIP = 2.9  # a force; relations wander too, so a residual alone never makes a change gross
+CONSECUTIVE = 2 / 3  # of a count's lower values follow the one before; whole numbers that were scaled up have gaps
 UNKNOWN = 1.5  # times as well as a known conversion, that an odd one must fit
 
 
@@ -29,10 +30,24 @@ def rescaled(seen: Comparison, searched: bool) -> Iterator[Change]:
         conversion = _conversion(before, expected, after, gap, limits[column])
         most = max(distance(before[INNER], after[INNER]), 2 * limits[column])
         if conversion and _left(conversion, before[INNER], after[INNER]) <= most:
-            is_odd = not conversion.is_known and 1 / ODD_FACTOR < abs(conversion.scale) < ODD_FACTOR
-            force /= 2 if is_odd else 1
+            force /= _doubt(conversion, seen.rows.cells[column])
             if _step_left(seen, column, conversion) < (1 if force < GROSS else GROSS if searched else np.inf):
                 yield Change("rescaled", (column,), force, conversion=conversion)
+
+
+def _doubt(conversion: Conversion, cells: Floats) -> int:
+    """How many times the usual force it needs. The world too makes a column grow, by any small factor."""
+    is_growth = conversion.scale > 0 and not conversion.shift
+    if is_growth and conversion.scale % 1 and _is_count(cells):  # a conversion would leave fractions, or gaps
+        return 4 if conversion.size < SMALL_FACTOR else 2
+    if conversion.is_known or conversion.size >= ODD_FACTOR:
+        return 1
+    return 4 if is_growth and conversion.size < SMALLEST_FACTOR else 2
+
+
+def _is_count(cells: Floats) -> bool:
+    values = np.unique(cells[~np.isnan(cells)])
+    return bool((values % 1 == 0).all() and np.mean(np.diff(values)[: len(values) // 2] == 1) >= CONSECUTIVE)
 
 
 def _slip(seen: Comparison, column: int) -> float:

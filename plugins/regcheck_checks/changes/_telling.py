@@ -11,9 +11,8 @@ from regcheck.pictures import Axis, Evidence, Grid, Picture, Plot, Series
 from regcheck_checks._words import cell, listing, number, share
 from regcheck_checks.changes._batches import Batch
 from regcheck_checks.changes._bounds import commonest, evidence
-from regcheck_checks.changes._change import Change
+from regcheck_checks.changes._change import NEARLY_ALL, Change
 from regcheck_checks.changes._conversions import Conversion
-from regcheck_checks.changes._diagnosis import NEARLY_ALL
 
 MOST_POINTS = 1200
 SEVERAL = 5  # rows; fewer that lie off the fit within a run may be a fault of their own

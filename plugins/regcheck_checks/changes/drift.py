@@ -5,8 +5,7 @@ import numpy as np
 from regcheck import Comparison, Finding, Fit
 from regcheck.pictures import Picture
 from regcheck_checks._words import listing, number, share
-from regcheck_checks.changes._change import by_chance
-from regcheck_checks.changes._diagnosis import COMPANY, COMPANY_OF_LEVELS
+from regcheck_checks.changes._change import COMPANY, by_chance, least_moves
 from regcheck_checks.changes._telling import beside, given
 from regcheck_checks.changes._untied import TIED
 from regcheck_checks.changes._versions import VersionCheck
@@ -34,7 +33,7 @@ class Drift(VersionCheck):
     def judge(self, fit: Fit) -> Iterator[Finding]:
         for version, seen in dict(fit.comparisons).items():  # of a grown table, the new rows
             distances = np.nan_to_num(seen.whole.distances(seen.after))
-            least = np.where(np.arange(len(distances)) < seen.rows.numeric, COMPANY, COMPANY_OF_LEVELS)
+            least = least_moves(seen)
             distances *= distances >= np.maximum(least, OVER_CHANCE * by_chance(seen))
             moved = np.argsort(-distances / least)[: np.count_nonzero(distances)].tolist()
             bend = _bend(seen, seen.rows.place(fit.design.target))
