@@ -10,7 +10,7 @@ from regcheck.core.options import Options
 from regcheck.readers.batches import coalesced
 from regcheck.readers.files import File, reading
 from regcheck.readers.kinds.typed import TypedTable
-from regcheck.readers.limits import SMALL_TABLE, batch_rows
+from regcheck.readers.limits import LARGEST_KEPT, SMALL_TABLE, batch_rows
 from regcheck.readers.source import Source
 from regcheck.readers.table import Table
 from regcheck.readers.wide_integers import is_too_wide, narrowed_file
@@ -34,7 +34,7 @@ class Feather(Source):
                 self._file = narrowed_file(file, "ipc" if file.start.startswith(b"ARROW1") else "ipc_stream")
                 self.schema = self._schema()
         self.is_small = file.size < SMALL_TABLE // 8  # it may be well compressed
-        self.costly = not self.is_small
+        self.costly = not self.is_small and file.size < LARGEST_KEPT
 
     def batches(self, positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
         for raw in coalesced(self._stored(positions), batch_rows(8 * len(positions))):

@@ -12,6 +12,7 @@ LARGEST_WORKBOOK = 1024 * MB  # unpacked
 MOST_SHEET_CELLS = 30_000_000  # from the first filled cell to the last, since the whole rectangle is held
 
 SMALL_TABLE = 2 * MB  # decoded once, and kept
+LARGEST_KEPT = 320 * MB  # decoded. To begin keeping a larger table for the next pass only wastes that memory
 
 
 def batch_rows(row_bytes: float) -> int:

@@ -50,7 +50,7 @@ class Batch:
     strays: Mapping[str, Mapping[int, str]] = field(default_factory=dict)  # column → position → a word that became null
 
 
-@dataclass(frozen=True)
+@record
 class SummaryRow:
     """A totals row that the reader left out of the batches. It keeps its row number."""
 
@@ -58,7 +58,7 @@ class SummaryRow:
     reason: str  # 'it is labelled "Total" and holds the sums of area and rent'
 
 
-@dataclass(frozen=True)
+@record
 class SkippedText:
     """Lines of a file that hold more than a title or notes, and that the reader left out. They have no row numbers."""
 
