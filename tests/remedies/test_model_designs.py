@@ -322,3 +322,12 @@ def test_a_model_gets_the_dates_of_a_file_as_dates(tmp_path):
     frame.to_parquet(tmp_path / "panel.parquet")
     result = smf.ols("y ~ a + day.dt.hour", frame).fit()
     assert regcheck.stats(tmp_path / "panel.parquet", model=result).r2 == pytest.approx(result.rsquared)
+
+
+def test_crossed_effects_on_other_rows_skip_only_the_predictions():
+    frame = panel()
+    report = regcheck.lint(frame[::2], model=pf.feols("y ~ a + b | g^post", frame[1::2]), against=frame[1::2])
+    assert not report.errors
+    assert {skip.rule for skip in report.skipped} & {"residual-orthogonality", "extrapolation"} == {
+        "residual-orthogonality"
+    }

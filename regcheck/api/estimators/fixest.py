@@ -126,8 +126,8 @@ def _own_rows(fitted: Any, data: Data, target: Floats, complete: Mask, kept: Mas
 
 
 def _predictions(fitted: Any, frame: Any, rows: Mask) -> Floats | None:
-    """None where pyfixest cannot predict: with instruments or i(), and for a lean model with effects."""
-    if fitted._is_iv or fitted._icovars or (fitted._lean and fitted._has_fixef):
+    """None where pyfixest cannot predict: with instruments, i() or a^b, and for a lean model with effects."""
+    if fitted._is_iv or fitted._icovars or "^" in (fitted._fixef or "") or (fitted._lean and fitted._has_fixef):
         return None
     values = attempt(lambda: copy(fitted).predict(frame[rows].reset_index(drop=True), type="response"))
     return spread(np.ravel(values).astype(float), rows)
