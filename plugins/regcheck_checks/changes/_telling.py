@@ -139,9 +139,7 @@ def _along_time(design: Design, batch: Batch) -> Plot:
     (series, start, stop), change, name = batch.seen.run, batch.change, batch.names[0]
     x, across, time = series.numbers.astype(float), Axis("Row", counts=True), design.roles.time
     if time and np.isfinite(series.time[0]) and (np.diff(series.time) >= 0).all():
-        x, across = (
-            (1970 + series.time / 365.2425, Axis("Year")) if time.kind == "date" else (series.time, Axis(time.name))
-        )
+        x, across = series.time, Axis(time.name, dates=time.kind == "date")
     y, up = series.cells[change.columns[0]], Axis(name)
     if change.columns[0] >= series.numeric or change.cause in ("misaligned", "unknown"):
         y, up = evidence(batch.seen, change)(series), Axis(f"Sign of the fault in {name}")
