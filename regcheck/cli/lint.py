@@ -1,9 +1,10 @@
 """`regcheck lint`: validate everything, read the tables, then report."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from __future__ import annotations
 
-from regcheck.baseline.gate import Baseline
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
 from regcheck.cli import console, outputs
 from regcheck.cli.jobs import Job, Plan
 from regcheck.config.project import Project
@@ -14,6 +15,9 @@ from regcheck.core.plaintext import counted, listed
 from regcheck.core.writing import write
 from regcheck.reporters import Failure, Outcome, Reporter, installed_reporters, text
 from regcheck.reporters.report import TableReport
+
+if TYPE_CHECKING:
+    from regcheck.baseline.gate import Baseline
 
 
 def run_lint(
@@ -71,6 +75,8 @@ def _baseline(plan: Plan, jobs: Sequence[Job], update: bool) -> Baseline | None:
                 "--update-baseline needs a file. Add --baseline .regcheck-baseline.json, or the config key baseline."
             )
         return None
+    from regcheck.baseline.gate import Baseline
+
     if update:
         outputs.check_output(path, plan.inputs(jobs))
     return Baseline(path, updating=update)

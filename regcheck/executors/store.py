@@ -10,9 +10,9 @@ from typing import IO
 import pyarrow as pa
 
 from regcheck.core import scratch
+from regcheck.readers.limits import LARGEST_KEPT
 from regcheck.readers.table import Batch
 
-IN_MEMORY = 320 * 2**20  # bytes, with the reader's own buffers
 LEFT_FREE = 4 * 2**30  # bytes of the disk
 
 
@@ -30,7 +30,7 @@ class Store:
     def add(self, batch: Batch) -> None:
         if not self.is_whole:
             return
-        if not self._file and pa.total_allocated_bytes() - self._before <= IN_MEMORY:
+        if not self._file and pa.total_allocated_bytes() - self._before <= LARGEST_KEPT:
             self._batches.append((batch, 0))
             return
         with suppress(OSError):

@@ -33,7 +33,8 @@ class Split:
         columns = {column.name: column for column in self._executor.table.columns}
         # The time and the group say nothing about a prediction, so this table need not have them.
         roles = replace(training.design.roles, time=None, group=None)
-        self._design = Design(roles, training.design.codings, training.design.effects)
+        target = {str(training.design.target): coding} if (coding := training.design.target_coding) else {}
+        self._design = Design(roles, training.design.codings | target, training.design.effects)
         for wanted in self._design.roles.columns:
             if not (found := columns.get(wanted.name)):
                 spare = [name for name in columns if name not in training.design.names]

@@ -15,7 +15,7 @@ from regcheck.readers.files import File, reading
 from regcheck.readers.kinds.stored import is_string
 from regcheck.readers.kinds.typed import TypedTable
 from regcheck.readers.kinds.verdicts import MOST_GRADES, Tally, Verdict
-from regcheck.readers.limits import MB, SMALL_TABLE, batch_rows
+from regcheck.readers.limits import LARGEST_KEPT, MB, SMALL_TABLE, batch_rows
 from regcheck.readers.pieces import INTERVAL, SLAB_COLUMNS, Piece
 from regcheck.readers.source import Source
 from regcheck.readers.table import Table
@@ -49,7 +49,7 @@ class Parquet(Source):
         self.is_text = groups > 10 and sum(rows) < TINY_GROUP * groups and not self.is_small  # as slow as text, that is
         # Floats that did not compress are decoded about as fast as they are copied, unless the table is wide.
         is_packed = sum(piece.file.size for piece in pieces) < 0.75 * size
-        self.costly = self.is_text or is_packed or len(self.schema) > 4 * SLAB_COLUMNS
+        self.costly = self.is_text or (size < LARGEST_KEPT and (is_packed or len(self.schema) > 4 * SLAB_COLUMNS))
 
     def batches(self, positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
         return coalesced(self._pieced(positions), batch_rows(8 * len(positions)))

@@ -18,7 +18,7 @@ def path(healthy, rng, tmp_path):
 @pytest.mark.parametrize(("in_memory", "left_free", "parses"), [(2**30, 0, 1), (2**20, 0, 1), (-(2**40), 2**80, 4)])
 def test_memory_a_file_and_a_full_disk_give_the_same_report(path, monkeypatch, in_memory, left_free, parses):
     expected, calls, batches = regcheck.lint(path, target="y"), [], TypedTable.batches
-    monkeypatch.setattr(store, "IN_MEMORY", in_memory)
+    monkeypatch.setattr(store, "LARGEST_KEPT", in_memory)
     monkeypatch.setattr(store, "LEFT_FREE", left_free)
     monkeypatch.setattr(TypedTable, "batches", lambda table, names: calls.append(names) or batches(table, names))
     monkeypatch.setenv("TMPDIR", str(path.parent))

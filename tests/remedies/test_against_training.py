@@ -139,3 +139,11 @@ def test_large_tables_get_the_exact_rows(healthy):
     found = {finding.rule: finding for finding in regcheck.lint(test, target="y", against=train, select=rules).findings}
     assert sorted(found["split-overlap"].rows) == [6, 50_001]
     assert sorted(found["extrapolation"].rows) == [101, 30_001, 60_000]
+
+
+def test_a_target_of_two_texts_is_judged_as_its_numbers_are():
+    train, test = (table.assign(y=(table.y > TRAIN.y.median()).astype(int)) for table in (TRAIN, TEST))
+    test.iloc[:20] = train.iloc[:20].to_numpy()
+    worded = [table.assign(y=table.y.map({0: "no", 1: "yes"})) for table in (test, train)]
+    [found] = findings("split-overlap", worded[0], target="y", against=worded[1])
+    assert found.rows == list(range(1, 21))

@@ -19,7 +19,7 @@ from regcheck.readers.arrays import from_numpy, from_strings
 from regcheck.readers.files import File, reading
 from regcheck.readers.kinds.forms import spelled
 from regcheck.readers.kinds.typed import TypedTable
-from regcheck.readers.limits import MB, SMALL_TABLE, check_columns
+from regcheck.readers.limits import LARGEST_KEPT, MB, SMALL_TABLE, check_columns
 from regcheck.readers.source import Result
 from regcheck.readers.table import Table
 from regcheck.readers.text import records
@@ -28,7 +28,6 @@ from regcheck.readers.text.records import SPACE, BadLine, Chunk, Parsed
 
 CHUNK_BYTES = 4 * MB
 SAMPLE_BYTES = 8192
-MOST_KEPT_BYTES = 256 * MB
 MOST_CELLS = 16_000_000  # of one chunk, where rows that share no keys would make a vast empty table
 NULL, BOOLEAN, NUMBER, TEXT = pa.null(), pa.bool_(), pa.float64(), pa.string()
 VECTOR, NESTED = pa.list_(NUMBER), pa.struct([])
@@ -70,7 +69,7 @@ class JsonLines(TextSource):
         for raw in self.parsed(chunks, self._parse, lambda raw: raw):
             self._widen(raw.schema)
             size += raw.nbytes
-            kept = [*kept, raw] if size <= MOST_KEPT_BYTES else []
+            kept = [*kept, raw] if size <= LARGEST_KEPT else []
         return kept if self.schema == first and all(raw.schema == first for raw in kept) else []
 
     def _widen(self, schema: pa.Schema) -> None:
