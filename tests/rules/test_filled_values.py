@@ -83,6 +83,7 @@ NATURAL = {
     "no garage, in half of the rows": put(unrelated(x=lambda z: 80 + 9 * z), 0, 0.5),
     "zeros just below the rest": put(unrelated(x=lambda z: np.exp(3 + z / 2)), 0),
     "zeros, on too little evidence": put(related(500, 0.35, x=lambda z: np.exp(3 + z)), 0),
+    "a few zeros at the floor": put(related(2000, 0.45, x=lambda z: np.exp(3 + z)), 0, 0.04),
     "no change": tallied(even(range(-20, 0), 21) | {0: 300} | even(range(1, 21), 20) | {21: 10}),
     "the centre of a design": tallied(even(np.arange(-9, 10) + 13, 5) | {13: 40}),
     "one of many heaps": tallied(HEAPED),

@@ -28,6 +28,7 @@ LONG, CONTINUOUS = 5, 100  # digits past which rows do not agree by chance; the 
 UNTIED = 0.9  # different values for each cell; such a column is no property of places or firms
 CONVENTIONS = (12, 24, 37.5, 40, 52)  # the norm in years of school, hours and weeks, and so often their median
 CLEAR_OF_ZERO, STRAYS = 1, 0.05  # standard deviations, for all but this share of the other cells
+RARE_ZEROS = 0.05  # of a column; fewer, just below the other values, are often its natural floor
 MOST_ZEROS = 0.4  # the share past which "none" is likelier than "not known", unless other columns could have told
 # What the other columns say. `Likeness.keeping` is 0 for a fill, and 1 for a true value.
 HALFWAY = 0.5
@@ -54,6 +55,10 @@ class Spike:
     @property
     def count(self) -> int:
         return int(self.piles.counts[self.at])
+
+    @property
+    def share(self) -> float:
+        return float(self.count / self.bulk.sampled[self.column])
 
     @cached_property
     def rest(self) -> Floats:
@@ -108,7 +113,7 @@ def fills(fit: Regression) -> Iterator[StandIn]:
         if spike.at in known:
             continue
         reason, is_sure = _judged(fit, likeness, spike) or ("", False)
-        if is_sure or (reason and spike.count >= UNSURE_SHARE * fit.present.sampled[spike.column]):
+        if is_sure or (reason and spike.share >= UNSURE_SHARE):
             yield _fill(piles, spike.at, reason, is_sure)
         elif (tries := tries + 1) == MOST_TRIES:
             return
@@ -149,11 +154,12 @@ def _judged(fit: Regression, likeness: Likeness, spike: Spike) -> tuple[str, boo
     if difference > ALIKE:
         return None
     kept, error = likeness.keeping(column, value)
-    if abs(kept) < HALFWAY and kept + (DECIDED if spike.is_lone or value == 0 else SURE) * error < 1:
+    is_likely = spike.is_lone or (value == 0 and (spike.share >= RARE_ZEROS or spike.is_far_zero))
+    if abs(kept) < HALFWAY and kept + (DECIDED if is_likely else SURE) * error < 1:
         return "does not go with the rest of those rows", kept + SURE * error < 1
     if kept > max(HALFWAY + error, REFUTED * error) or distinct < MANY_VALUES:
         return None
-    if spike.is_far_zero and (error < np.inf or spike.count < MOST_ZEROS * fit.present.sampled[column]):
+    if spike.is_far_zero and (error < np.inf or spike.share < MOST_ZEROS):
         return "is far from the other values, in rows like all others", False
     if spike.is_lone and spike.is_in_middle and spike.lead > 1 and not _is_round(value):
         return "is the only spike of a smooth column, and in its middle", False
