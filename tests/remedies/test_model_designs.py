@@ -312,8 +312,7 @@ def test_a_classifier_keeps_its_own_order_of_classes(classes, as_array):
         own = {"table": train[["a", "b"]], "target": train.hit}
         split = {"table": test[["a", "b"]], "target": test.hit, "against": tuple(own.values())}
     assert regcheck.lint(**own, model=model, select=DESIGN).findings == []
-    if as_array or classes[0] != "no":
-        assert regcheck.lint(**split, model=model).ok
+    assert regcheck.lint(**split, model=model).ok
     assert regcheck.stats(**own, model=model).coefficients["a"] == pytest.approx(model.coef_[0, 0], rel=1e-4)
 
 
