@@ -59,8 +59,14 @@ class Entry(NamedTuple):
         is_far = self.reach and _reach(finding) and not finding.identity
         return bool(is_far and self.cause == (finding.cause or "") and set(finding.columns[:1]) & set(self.columns))
 
+    def is_regrouped(self, finding: Finding) -> bool:
+        """Near a threshold, other rows split a group of related columns, or draw one more into it."""
+        is_alike = (self.rule, self.cause) == (finding.rule, finding.cause or "") and finding.severity != Severity.ERROR
+        is_mostly_known = 2 * len(set(finding.columns) & set(self.columns)) > len(finding.columns)
+        return is_alike and is_mostly_known and 0 < _strength(finding) <= TIPPED * self.strength
+
     def lives_on_in(self, finding: Finding) -> bool:
-        return self.is_partly_mended(finding) or self.is_renamed(finding)
+        return self.is_partly_mended(finding) or self.is_renamed(finding) or self.is_regrouped(finding)
 
     def objection(self, finding: Finding, table_rows: int) -> str:
         """Why this entry no longer accepts its finding. Empty if it does."""
@@ -84,7 +90,7 @@ def new_findings(findings: Sequence[Finding], rows: int, entries: Sequence[Entry
         objections = [entry.objection(finding, rows) for entry in alike]
         if "" in objections:
             unused.remove(alike[objections.index("")])
-        else:
+        elif not any(entry.is_regrouped(finding) and not entry.objection(finding, rows) for entry in entries):
             yield replace(finding, help=" ".join([finding.help, *objections[-1:]]).strip())
 
 

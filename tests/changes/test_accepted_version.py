@@ -229,6 +229,22 @@ def test_half_as_many_rows_may_be_a_shorter_period(parcels, refresh):
 
 def test_chance_and_a_slightly_looser_fit_are_no_drift(parcels, refresh, rng):
     for seed in range(1, 6):
-        assert not refresh(parcels(), parcels(60, seed), True, select="drift")
+        old, new = (table.assign(tip=np.exp(table.tilt)) for table in (parcels(), parcels(40, seed)))
+        assert not refresh(old, new, True, select="drift")
     table = parcels(6000, seed=1)
     assert not refresh(parcels(6000), table.assign(cost=table.cost + rng.normal(0, 6, 6000)), True, select="drift")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "passes"),
+    [((150, 150), (150, 30), True), ((150, 1), (150, 150), True), ((150, 1), (150, 5000), False)],
+)
+def test_related_columns_may_regroup(tmp_path, old, new, passes):
+    def table(vifs):
+        staff, *own, y = np.random.default_rng(0).normal(size=(4, 4000))
+        payroll, desks = (np.sqrt(vif - 1) * staff + noise for vif, noise in zip(vifs, own, strict=True))
+        return pd.DataFrame({"staff": staff, "payroll": payroll, "desks": desks, "y": y})
+
+    gate = {"target": "y", "select": "collinearity", "baseline": tmp_path / "baseline.json"}
+    regcheck.lint(table(old), update_baseline=True, **gate)
+    assert regcheck.lint(table(new), **gate).ok == passes

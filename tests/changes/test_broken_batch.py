@@ -7,6 +7,7 @@ import regcheck
 from regcheck.core.options import Options
 from regcheck.run import lint_table
 from regcheck.testing import assert_batch_invariant, run_rule
+from regcheck_checks.changes._rescaled import _conversion
 from regcheck_checks.changes.broken_batch import BrokenBatch
 
 
@@ -189,6 +190,23 @@ def test_the_smaller_part_is_the_batch(parcels):
     assert (found.row_count, found.data["scale"]) == (450, 0.001)
 
 
+def test_most_of_a_table_is_no_batch(parcels):
+    table = parcels()
+    table.loc[100:1399, "weight"] *= 1000
+    assert all(found.row_count < 750 for found in batches(table))
+
+
+def test_a_run_of_thousands_among_millions_is_seen_beside_enough_rows(rng):
+    table = pd.DataFrame(rng.normal(50, 5, (1_500_000, 2)), columns=["weight", "cost"])
+    table.loc[700_000:704_999, "weight"] = rng.normal(110, 11, 5000)
+    assert [found.row_count for found in batches(table)] == [pytest.approx(5000, abs=2)]
+
+
+def test_a_conversion_must_undo_most_of_the_distance():
+    before, after = np.linspace(1, 9, 9), np.linspace(1, 9, 9) + 1.2
+    assert _conversion(before, before, after, gap=0.46, limit=5) is None
+
+
 def test_a_stuck_column_needs_forty_rows(parcels):
     table = parcels()
     table.loc[600:629, "distance"] = 250.0
@@ -203,18 +221,18 @@ def test_an_edge_in_doubt_falls_where_the_time_changes(parcels):
         assert found.row_count == 3000 - start
 
 
-def test_a_short_run_that_only_the_fit_shows(parcels):
+def test_a_short_run_that_only_the_fit_shows(parcels, rng):
     table = parcels(120_000)
-    table["cost"] = (40 + 2 * table.weight + 0.08 * table.distance + 6 * table.tilt).round()
-    table.loc[70_000:70_299, "cost"] = table.cost[:300].to_numpy()
+    table["cost"] = 40 + 2 * table.weight + 0.08 * table.distance + 6 * table.tilt + rng.normal(0, 1, len(table))
+    table.loc[70_000:70_199, "cost"] = table.cost[:200].to_numpy()
     assert [(found.cause, found.columns) for found in batches(table)] == [("misaligned", ["cost"])]
 
 
 def test_a_wild_row_within_a_batch_is_a_fault_of_its_own(parcels):
     table = parcels()
     table.loc[1200:, "depot"] = "GB-" + table.depot
-    table.loc[1300, "cost"] += 400
-    assert len(warnings(table)) == 2
+    table.loc[1300, "cost"] += 45
+    assert [found.rows for found in warnings(table) if found.rule != "broken-batch"] == [[1301]]
 
 
 def test_the_picture_of_a_long_table_has_few_points(parcels):

@@ -27,14 +27,26 @@ def noise(rng, rows, columns):
     return pd.DataFrame(rng.normal(50, 5, (rows, columns))).add_prefix("x")
 
 
-@pytest.mark.parametrize(("columns", "most"), [(10, 0), (1000, 1)])
-def test_noise_takes_next_to_no_diagnosis(calls, rng, columns, most):
-    assert len(calls(noise(rng, 1200, columns), _batches, "diagnose")) <= most
+@pytest.mark.parametrize("columns", [10, 3000])
+def test_noise_offers_no_run(rng, columns):
+    cells = rng.normal(50, 5, (columns, 1200))
+    series = regcheck.Series([f"x{at}" for at in range(columns)], columns, cells, np.arange(1200), np.arange(1200.0))
+    assert not _runs.stepped_runs(_runs.signals(series))
+
+
+def test_zeros_leave_the_signals_finite(rng):
+    cells = rng.poisson(3, (2, 500)).astype(float)
+    series = regcheck.Series(["a", "b"], 2, cells, np.arange(500), np.arange(500.0))
+    assert all(np.isfinite(kind).all() for kind in _runs.signals(series))
 
 
 def test_few_runs_are_diagnosed_however_many_columns_wander(calls, rng):
     walks = (noise(rng, 2000, 40) - 50).cumsum()
-    assert len({seen.run[1:] for [seen] in calls(walks, _batches, "diagnose")}) <= 10
+    for at in range(8):
+        walks.iloc[200 * at + 50 : 200 * at + 150, at] = np.nan
+        walks.iloc[200 * at + 130 : 200 * at + 230, 10 + at] = 3.0
+    [[kinds]] = calls(walks, _batches, "stepped_runs")
+    assert len(_runs.stepped_runs(kinds)) == 10
 
 
 def test_few_runs_of_one_kind_are_looked_at(calls, rng):

@@ -39,7 +39,7 @@ def _doubt(conversion: Conversion, cells: Floats) -> int:
     """How many times the usual force it needs. The world too makes a column grow, by any small factor."""
     is_growth = conversion.scale > 0 and not conversion.shift
     if is_growth and conversion.scale % 1 and _is_count(cells):  # a conversion would leave fractions, or gaps
-        return 4 if conversion.size < SMALL_FACTOR else 2
+        return 4 if 1 / SMALL_FACTOR < conversion.scale < ODD_FACTOR else 2
     if conversion.is_known or conversion.size >= ODD_FACTOR:
         return 1
     return 4 if is_growth and conversion.size < SMALLEST_FACTOR else 2
