@@ -88,7 +88,7 @@ def swap(rng: Rng, table: pd.DataFrame, rows: slice) -> list[str] | None:
     if len(names := measured(table, rows)) < 2:
         return None
     pair = rng.choice(names, 2, replace=False).tolist()
-    table.loc[table.index[rows], pair] = table[pair[::-1]].iloc[rows].to_numpy()
+    table.loc[table.index[rows], pair] = table[pair[::-1]].iloc[rows].to_numpy(copy=True)
     return pair
 
 

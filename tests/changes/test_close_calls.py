@@ -11,7 +11,9 @@ import regcheck
 
 FIRST_SIGHT, REPLACED = "broken-batch", "changed-column"
 PASSES = [
-    ("a base period", 100, 250, (0.75, 1), FIRST_SIGHT),  # SORTED, BASES
+    ("sales run out", 0, 1500, (0.8, 1), FIRST_SIGHT),  # SORTED
+    ("a base period", 1, 1500, (0.9, 1), REPLACED),
+    ("a base period", 100, 250, (0.75, 1), FIRST_SIGHT),  # BASES
     ("a common trip", 0.35, 1500, (0.5, 1), REPLACED),  # NEARLY_ALL
     ("a count grows", 1.6, 1500, (0.5, 1), REPLACED),
     ("a few gaps", 0.2, 1500, (0.4, 0.6), FIRST_SIGHT),  # LOST
@@ -60,8 +62,9 @@ PASSES = [
     ("warmer", 0.8, 6000, (0.5, 1), REPLACED),  # SMALLEST_SHIFT
 ]
 FAILS = [
+    ("a steady index is stuck", 100, 1500, (0.8, 1), FIRST_SIGHT),  # DRAWN_NEARER
     ("a counter is stuck", 0, 1500, (0.4, 0.6), FIRST_SIGHT),
-    ("a rising index is stuck", 1, 1500, (0.4, 0.44), FIRST_SIGHT),  # NEAR_THE_BASE
+    ("a rising index is stuck", 1, 1500, (0, 0.06), FIRST_SIGHT),  # NEAR_THE_BASE
     ("a spiky season in feet", 150, 1500, (0.4, 0.6), FIRST_SIGHT),  # AT_THE_EDGE
     ("an offset beside a wild column", 0, 1500, (0.4, 0.6), FIRST_SIGHT),  # FURTHER_OFF
     ("cents, with zeros", 0.9, 1500, (0.8, 1), FIRST_SIGHT),

@@ -104,6 +104,9 @@ WORLDS = {
     "firms": lambda t, rows, k, rng: {
         "staff": times(rng.lognormal(5, 0.25, 40)[blocks(t, 40)], rows, k) * rng.normal(1, 0.01, len(t))
     },
+    "sales run out": lambda t, rows, k, rng: {
+        "sales": (rows.argmax() - t.index.to_numpy()).clip(0) * rng.lognormal(0, 0.3, len(t))
+    },
     "a base period": lambda t, rows, k, rng: {"index": price_index(t, rows, k)},
     "prices of a base period": lambda t, rows, k, rng: {
         "pay": (pay := rng.normal(100, 10, len(t))),
@@ -197,6 +200,12 @@ FAULTS = {
     "stuck": (lambda t, rows, k, rng: {"distance": t.distance.mask(rows, k)}, "frozen", ["distance"], "stuck"),
     "a rising index is stuck": (
         lambda t, rows, k, rng: {"index": price_index(t, rows, 50).mask(rows, k)},
+        "frozen",
+        ["index"],
+        "stuck",
+    ),
+    "a steady index is stuck": (
+        lambda t, rows, k, rng: {"index": np.where(rows, k, rng.normal(100, 5, len(t)))},
         "frozen",
         ["index"],
         "stuck",

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from regcheck import Block, Comparison, Fit, Floats, Mask, Series, record, times
-from regcheck_checks.changes._change import Change
+from regcheck_checks.changes._change import Change, commonest
 from regcheck_checks.changes._diagnosis import RARER
 from regcheck_checks.changes._runs import LONGEST
 
@@ -95,11 +95,6 @@ def evidence(seen: Comparison, change: Change) -> Callable[[Series], Floats]:
         return np.asarray(np.tanh(np.nan_to_num(_misfit(seen, rows, rows.cells, columns, related=True) - mended)))
 
     return gain
-
-
-def commonest(cells: Floats) -> float:
-    values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
-    return float(values[counts.argmax()])
 
 
 def _misfit(seen: Comparison, rows: Series, cells: Floats, columns: list[int], related: bool) -> Floats:

@@ -43,6 +43,11 @@ def least_moves(seen: Comparison) -> Floats:
     return np.where(np.arange(len(seen.distances)) < seen.rows.numeric, COMPANY, COMPANY_OF_LEVELS)
 
 
+def commonest(cells: Floats) -> float:
+    values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
+    return float(values[counts.argmax()])
+
+
 def is_measure(seen: Comparison) -> Mask:
     """By column, whether it held numbers of many values."""
     bands = seen.whole.bands

@@ -18,6 +18,7 @@ from regcheck_checks.changes._change import (
     PLAIN,
     Change,
     by_chance,
+    commonest,
     is_measure,
     least_moves,
     noise,
@@ -33,6 +34,8 @@ CROWD = 0.25  # of the columns; when more move at once, the rows are another pop
 LEADS = 2.5  # a rescaled column has moved this many times as far as any other
 LOST, STUCK, NEW_LEVELS = 0.3, 0.4, 0.15  # shares of the cells, beyond those in the history
 RARER = 20  # times; a level this much rarer on one side is there only by a stray row
+BASES = (1, 100)  # of an index
+NEAR_THE_BASE, DRAWN_NEARER = 0.3, 0.75  # how far off the nearest rows are, as a share of it and of how far all are
 LONG = 100  # rows; a run so long is no one customer's or school's
 
 
@@ -94,7 +97,16 @@ def _frozen(seen: Comparison) -> Iterator[Change]:
     is_number = np.arange(len(now)) < seen.rows.numeric
     is_stuck = np.where(now >= NEARLY_ALL, now >= usual + STUCK / 2, is_number & (now >= usual + STUCK))
     for column in np.flatnonzero(is_stuck & (seen.after.missing < LOST)).tolist():
-        yield Change("frozen", (column,), PLAIN * (now - usual)[column], now[column], seen.before.commonest[column])
+        if not (is_number[column] and _is_base_period(seen, column)):
+            yield Change("frozen", (column,), PLAIN * (now - usual)[column], now[column], seen.before.commonest[column])
+
+
+def _is_base_period(seen: Comparison, column: int) -> bool:
+    """An index draws near to its base, and is then just that for a whole period."""
+    if (value := commonest(seen.rows.cells[column])) not in BASES:
+        return False
+    nearby, overall = (abs(own.bands[column] / value - 1).mean() for own in (seen.before, seen.whole))
+    return bool(nearby <= min(NEAR_THE_BASE, DRAWN_NEARER * overall))
 
 
 def _recoded(seen: Comparison) -> Iterator[Change]:

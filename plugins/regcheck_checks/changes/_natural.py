@@ -21,7 +21,6 @@ SMALL_TABLE = 300  # rows; with fewer, the history is too short to trust for any
 CLUSTERED = 0.5  # times as often as in shuffled rows; a category that changes less often comes in blocks
 RECURRENCES, LIKE_SHARES = 5, 0.15  # how often each new level comes back; by how much the levels' shares may differ
 SORTED = 0.5  # the rank correlation of a column with the order of the rows
-BASES, NEAR_THE_BASE = (1, 100), 0.3  # of an index; and the share by which it differs in the periods next to that
 JUMP = 20  # times a smooth column's usual move
 SMOOTH = 0.8  # the correlation of neighbouring rows at which a jump is an event
 VERY_SMOOTH = 0.95  # the same, for a gross jump
@@ -150,7 +149,7 @@ def _is_product_with_a_flag(cells: Floats, others: Floats) -> bool:
 
 
 def _is_on_course(run: Run, column: int) -> bool:
-    """A column that follows the order of the rows rests at a tie, at its floor, or in the base period of an index."""
+    """A column that follows the order of the rows rests at a tie, or at its floor."""
     cells, others, value = run.series.cells[column], run.outside(column), run.inside(column)[len(run) // 2]
     before, after = cells[max(0, run.start - SHORTEST) : run.start], cells[run.stop : run.stop + SHORTEST]
     steps = np.diff([*before, value, *after])
@@ -160,9 +159,8 @@ def _is_on_course(run: Run, column: int) -> bool:
     if len(others := others[~np.isnan(others)]) < 2:
         return False
     is_floor = 0 <= others.min() - value <= np.median(others) - others.min()
-    is_base = value in BASES and np.mean(abs(np.append(before, after) / value - 1) <= NEAR_THE_BASE) > 1 / 2
     has_trend = abs(np.corrcoef(_ranks(others), np.arange(len(others)))[0, 1]) >= SORTED
-    return bool((is_floor or is_base) and (is_sorted or has_trend))
+    return bool(is_floor and (is_sorted or has_trend))
 
 
 def _is_renaming(seen: Comparison, run: Run, column: int) -> bool:

@@ -10,8 +10,8 @@ from regcheck import Block, Comparison, Design, Finding, Mask, Mend, Where
 from regcheck.pictures import Axis, Evidence, Grid, Picture, Plot, Series
 from regcheck_checks._words import cell, listing, number, share
 from regcheck_checks.changes._batches import Batch
-from regcheck_checks.changes._bounds import commonest, evidence
-from regcheck_checks.changes._change import NEARLY_ALL, Change
+from regcheck_checks.changes._bounds import evidence
+from regcheck_checks.changes._change import NEARLY_ALL, Change, commonest
 from regcheck_checks.changes._conversions import Conversion
 
 MOST_POINTS = 1200
