@@ -126,3 +126,11 @@ def test_many_exceptions_on_one_side_are_a_part_that_the_sum_lacks(gaps, severit
     table.loc[table.index[::90][: len(gaps)], "area"] += gaps
     [finding] = regcheck.lint(table, target="y", select="exact-dependency").findings
     assert (finding.severity, finding.cause, finding.row_count) == (severity, "exceptions", len(gaps))
+
+
+def test_a_column_to_drop_is_not_also_collinear(lint, rng):
+    maker = rng.integers(0, 8, 300)
+    table = pd.DataFrame({"maker": [f"m{at}" for at in maker], "year": 1800 + 9.0 * maker + rng.normal(0, 0.5, 300)})
+    table = table.assign(sheet=table.year / 9 - maker / 2 + (maker == 1), y=rng.normal(size=300))
+    assert [found.rule for found in lint(table, select="collinearity")] == ["collinearity"]
+    assert [found.rule for found in lint(table, select="exact-dependency,collinearity")] == ["exact-dependency"]

@@ -198,6 +198,80 @@ def overdispersed_counts(healthy, rng):
     return healthy(300).assign(y=lambda t: rng.poisson(np.exp(t.a / 8) * rng.gamma(3, 1, 300)))
 
 
+@case(("influential-rows", "note", 3))
+def the_largest_are_somewhat_off_in_logarithms_too(healthy, rng):
+    table = pd.DataFrame({"x": rng.normal(size=60), "y": rng.lognormal(3, 0.7, 60)})
+    table.loc[:1, "x"], table.loc[:1, "y"] = (
+        0,
+        np.exp(np.log(table.y[2:]).agg(["mean", "std"]) @ [1, 3.75]) * np.r_[1, 1.02],
+    )
+    return table
+
+
+def waves(healthy, rng, late):
+    """A survey whose year follows from its wave, but for twenty rows that came late."""
+    table = healthy(5000).assign(wave=rng.integers(1, 7, 5000))
+    table["year"] = 1980 + 5.0 * table.wave + rng.normal(0, 1, 5000)
+    table.loc[::250, "wave"], table.loc[::250, "year"] = 2, 1990 + late
+    return table
+
+
+@case(("high-leverage", "note", 20))
+def one_late_country_is_one_observation(healthy, rng):
+    return waves(healthy, rng, 11)
+
+
+@case(("high-leverage", "warning", 20))
+def a_repeated_value_beyond_a_wide_gap(healthy, rng):
+    return waves(healthy, rng, 30)
+
+
+@case(("high-leverage", "warning", 20))
+def rows_that_are_each_late_by_their_own_amount(healthy, rng):
+    return waves(healthy, rng, rng.uniform(11, 12, 20))
+
+
+@case(("high-leverage", "warning", 20))
+def a_late_country_that_is_off_the_fit(healthy, rng):
+    return waves(healthy, rng, 11).assign(y=lambda t: t.y + 24 * (t.index % 250 == 0))
+
+
+@case(("high-leverage", "note", 2))
+def an_identifier_has_no_usual_size(healthy, rng):
+    return few_far_rows_on_the_fit(healthy, rng).rename(columns={"a": "user_id"})
+
+
+@case(("high-leverage", "warning", 2))
+def a_word_that_ends_like_an_identifier(healthy, rng):
+    return few_far_rows_on_the_fit(healthy, rng).rename(columns={"a": "paid"})
+
+
+def leaving_the_fit(healthy, rows, by):
+    table = healthy().assign(year=np.arange(500.0))
+    table.loc[rows, "y"] -= by
+    return table
+
+
+@case(("influential-rows", "note", 75))
+def the_last_years_bend_away(healthy, rng):
+    return leaving_the_fit(healthy, range(425, 500), np.linspace(70, 140, 75))
+
+
+@case(("influential-rows", "warning", 75))
+def the_last_years_share_one_slip(healthy, rng):
+    return leaving_the_fit(healthy, range(425, 500), 100)
+
+
+@case(("influential-rows", "warning", 30))
+def a_few_last_years_are_stray_rows(healthy, rng):
+    return leaving_the_fit(healthy, range(470, 500), np.linspace(70, 140, 30))
+
+
+@case(("influential-rows", "warning", 75))
+def scattered_rows_are_no_bend(healthy, rng):
+    return leaving_the_fit(healthy, rng.permutation(500)[:75], np.linspace(70, 140, 75))
+
+
 @pytest.mark.parametrize(("make", "expected", "options"), CASES)
 def test_verdicts(healthy, rng, make, expected, options):
     report = regcheck.lint(

@@ -47,7 +47,7 @@ class ExactDependency(Check):
         return softened(fit, self._find)
 
     def explains(self, mine: Finding, other: Finding) -> bool:
-        """The collapsed dimensions of a list column are one finding, and so are an equation and its exceptions."""
+        """One finding for an equation and its exceptions, a list's collapsed dimensions, and a column to drop."""
         if mine.cause == "exceptions":
             if other.rule == "collinearity":
                 vif = other.data["vif"]
@@ -57,6 +57,10 @@ class ExactDependency(Check):
                 or (mine.row_count > len(mine.rows) and set(other.columns) <= set(mine.columns))
             )
             return other.rule in ROW_RULES and is_within and other.severity.level <= mine.severity.level
+        if other.rule == "collinearity" and set(other.columns) <= set(mine.columns):
+            vif = other.data["vif"]
+            if max(vif, key=vif.get) in mine.data["drop"]:
+                return True
         is_list = len(mine.columns) == 1
         return is_list and other.columns == mine.columns and other.rule in ("constant-column", "collinearity")
 

@@ -12,10 +12,9 @@ from regcheck_checks._words import cell, listing, number, r_squared, span
 from regcheck_checks.rows._groups import Sign, blamed, is_on_the_fit
 from regcheck_checks.rows._skew import is_long_tail
 from regcheck_checks.rows._tails import HIGHEST
-from regcheck_checks.rows._verdicts import ROUNDING, share
+from regcheck_checks.rows._verdicts import BEND, ROUNDING, STRAY_SHARE, share
 
 MOST_COEFFICIENTS = 50  # in a finding's data
-MOST_REJECTED = 0.1  # of the rows; more may be a second population, and that is for the user to decide
 GENERAL_RULES = ("high-leverage", "target-outlier")
 
 
@@ -50,11 +49,13 @@ def standing_apart(rule: Rule, group: Group, message: str, remedy: str, **data: 
     design, columns = group.rest.design, blamed(group)
     if (group.sign is Sign.COOK or not group.verdict.clear) and is_long_tail(group):
         remedy = "This is the long tail of a skewed table, and ordinary in logarithms: consider fitting those."
+    elif group.verdict is BEND:
+        remedy = "They make up one end of a feature, where the relation bends: consider a term or a model for them."
     found = group_finding(rule, group, message, remedy, **data)
     is_target_wrong = design.target_at in columns and not is_on_the_fit(group)
     if group.rest.options.learner == "trees" and not is_target_wrong:  # a tree splits on ranks
         return replace(found, severity=Severity.NOTE)
-    return replace(found, mends=[Mend.reject()]) if group.verdict.clear and share(group) <= MOST_REJECTED else found
+    return replace(found, mends=[Mend.reject()]) if group.verdict.clear and share(group) <= STRAY_SHARE else found
 
 
 def same_rows(mine: Finding, other: Finding) -> bool:
@@ -118,7 +119,7 @@ def _damage(group: Group) -> tuple[str, dict[str, Any]]:
     design, after = group.rest.design, group.after
     if not group.used:
         return f"A missing cell keeps {them(group)} out of the fit, until it is imputed or its column is dropped.", {}
-    if not design.target:
+    if not design.target or not after.residual_df:
         column, rest = blamed(group)[0], group.rest.summary
         old, new = (
             (rest + group.products if group.products else group.rest.stored.summary).spread[column],

@@ -11,6 +11,7 @@ FEW = 3  # rows; more than this can be a kind of their own
 VERY_FAR = 30  # robust standard deviations; no population of a healthy table lies so far from the rest
 OFF_THE_FIT = 5  # standard errors; normal noise passes it less than once in a million rows
 FAR_OUTSIDE, FAR_INSIDE = 4, 8  # standard deviations that blame a column: outside the others' range, and within it
+CHANCE_BLAME = 0.05  # that a row which is far out in one column is blamed for another too
 MOST_BLAMED, BLAMED_SHARE = 5, 0.4  # columns of a broken relation, and the least part of the worst one's break
 MISFIT_CHANCE, MISFIT_CHANCE_OFF_THE_FIT = 1e-4, 1e-2  # for Chow's test, which takes the noise for normal
 NOTICEABLE = 0.2  # of σ, which Cohen calls a small effect; a smaller move of the fit matters in no table
@@ -72,13 +73,24 @@ def blamed(group: Group) -> list[int]:
     outside = np.mean((values < summary.low[:size, None]) | (values > summary.high[:size, None]), axis=1) > 0.5
     far = (distance > np.where(outside, FAR_OUTSIDE, FAR_INSIDE)) & measured(group.rest) & np.isfinite(distance)
     columns = sorted(np.flatnonzero(far).tolist(), key=lambda at: -distance[at])
-    columns = columns if found is None else [found, *columns]
+    if found is not None:
+        usual = _usual_extreme(group.rest) if group.count == 1 else 0
+        columns = [found, *(at for at in columns if distance[at] > usual)]
     if group.sign is Sign.STRUCTURE:
         breaks = np.nan_to_num(np.mean(rows.partial**2, axis=1) / group.after.vif)
         breaks *= measured(group.rest, related=True)[:features]
         broken = [at for at in np.argsort(-breaks)[:MOST_BLAMED].tolist() if breaks[at] >= BLAMED_SHARE * breaks.max()]
         columns = columns if far[broken[0]] else broken  # a row may be far out in another column by chance
     return list(dict.fromkeys(columns)) or list(range(features, size))
+
+
+def _usual_extreme(fit: Regression) -> float:
+    """Among many columns every row is the farthest in some. This is how far out, in standard deviations."""
+    summary, columns = fit.summary, np.flatnonzero(fit.bulk.numeric)
+    if CHANCE_BLAME * summary.count >= len(columns):
+        return 0
+    extremes = np.maximum(summary.high - summary.centre, summary.centre - summary.low) / summary.spread
+    return float(np.quantile(extremes[columns], 1 - CHANCE_BLAME * summary.count / len(columns)))
 
 
 def is_remote(group: Group) -> bool:

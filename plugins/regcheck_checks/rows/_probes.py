@@ -10,10 +10,11 @@ import numpy as np
 
 from regcheck import Block, Bulk, Floats, Integers, Regression, Rows, Search, Suspects, record, robust_scale
 from regcheck_checks.rows._choosers import Listed, Outside
-from regcheck_checks.rows._groups import Sign, measured
+from regcheck_checks.rows._groups import FEW, Sign, measured
 from regcheck_checks.rows._tails import DOUBTFUL, FAR, FEW_ROWS, LEAST_REFERENCE, Tail, choose_gap
 
 FALSE_ALARMS = 2e-4  # allowed to each kind of probe, for a table
+ODD_COLUMN, FEWEST_PEERS = 2e-3, 20  # the chance allowed to a gap that has no like among so many columns
 KEPT = 320  # exact scores for each probe: enough for a listed group, and a tail beneath it
 SLACK = 8  # times as many are gathered before they are sorted and cut
 NEAR = 4  # robust standard deviations, in place of FAR in a small table
@@ -85,6 +86,26 @@ class Probes(Search):
         rest = sampled[(sampled > -np.inf) & (sampled <= (exact[-1] if len(mine) == KEPT else self._floors[probe]))]
         return np.append(exact, rest), len(mine), peaks.rows[mine]
 
+    def level(self, column: int) -> float:
+        """The chance allowed to a gap in this column. In a wide table, the others show what gaps come by chance."""
+        return ODD_COLUMN if column in self._odd_columns else column_level(self.fit)
+
+    def sizes(self, columns: Integers) -> Floats:
+        """How far out each sampled cell of these columns is."""
+        bulk = self.bulk
+        return np.asarray(abs(bulk.ordered[columns] - bulk.median[columns, None]) / bulk.scale[columns, None])
+
+    @cached_property
+    def _odd_columns(self) -> list[int]:
+        """Those whose widest gap stands apart from the widest gaps of the others."""
+        columns = np.flatnonzero(self.bulk.smooth)
+        if len(columns) < FEWEST_PEERS or not self.bulk.is_whole:
+            return []
+        widths = np.exp(_widest_gaps(self.sizes(columns), 1, FEW))
+        order = np.argsort(-widths, kind="stable")
+        found = choose_gap(Tail(widths[order], len(order)).gaps(len(order) / 4), FALSE_ALARMS, doubtful=0)
+        return columns[order[: int(found[0].count) if found else 0]].tolist()  # type: ignore[no-any-return]
+
     @cached_property
     def _floors(self) -> Floats:
         return self.ordered[:, -min(len(self.bulk.sample), max(LEAST_REFERENCE + 1, round(KEPT / self.weight)))]
@@ -111,7 +132,7 @@ class FarCells(Probes):
             if self.bulk.count <= FEW_ROWS:
                 tail, far, doubtful, low, high = Tail(np.sort(abs(scores))[::-1], exact), NEAR, 1, True, True
             gaps = tail.gaps(most_rows(fit, natural, Sign.VALUE, key, column), far)
-            if found := choose_gap(gaps, column_level(fit), doubtful):
+            if gaps and (found := choose_gap(gaps, self.level(column), doubtful)):
                 reach = found[0].cut * scale
                 outside = Outside(column, median - reach if low else -np.inf, median + reach if high else np.inf)
                 yield Suspects(Sign.VALUE, outside, column, key, *found)
@@ -181,7 +202,9 @@ def column_level(fit: Regression) -> float:
 
 
 def signed_values(columns: Integers, sides: Integers, rows: Rows) -> Floats:
-    return np.asarray(rows.block.values[columns] * sides[:, None], float)
+    values = np.asarray(rows.block.values[columns], float)  # a copy
+    values *= sides[:, None].astype(float)
+    return values
 
 
 def _reaching(fit: Regression, columns: range, far: float) -> list[tuple[int, int]]:
@@ -199,10 +222,15 @@ def _reaching(fit: Regression, columns: range, far: float) -> list[tuple[int, in
 
 
 def starkest(scores: Floats, far: float) -> Integers:
-    """The probes whose widest gap is widest for its depth: in a power law, depth × log ratio is exponential."""
-    scores = np.sort(np.fmax(scores, 1), axis=1)[:, ::-1]
+    """The probes with the widest gaps."""
+    return np.argsort(-_widest_gaps(scores, far, scores.shape[1]), kind="stable")[:MOST_PROBES]
+
+
+def _widest_gaps(scores: Floats, far: float, depth: int) -> Floats:
+    """For each probe, as depth × log ratio, which in a power law is exponential at every depth."""
+    scores = np.sort(np.fmax(scores, 1), axis=1)[:, ::-1][:, : depth + 1]
     spacings = np.log(scores[:, :-1] / scores[:, 1:]) * np.arange(1, scores.shape[1]) * (scores[:, :-1] >= far)
-    return np.argsort(-np.fmax.reduce(spacings, axis=1), kind="stable")[:MOST_PROBES]
+    return np.asarray(np.fmax.reduce(spacings, axis=1))
 
 
 def _peaks(scorer: Scorer, floors: Floats, rows: Rows) -> Peaks:

@@ -12,11 +12,11 @@ from regcheck_checks.rows._tails import FAR
 SKEWED = 0.5  # the usual bound of a moderate skewness
 UPPER = 0.9  # the quantile of its column that a row must pass to be among the largest
 PARTNERS, ROWS_PER_PARTNER = 8, 8  # the most correlated columns, from which one is predicted
-PLAUSIBLE = 0.05  # that some row of a lognormal table lies so far off
+PLAUSIBLE = 0.01  # that some row of a lognormal table lies so far off; a warning needs less
 MOST = 0.75  # of the rows must be ordinary
 
 
-def is_long_tail(group: Group) -> bool:
+def is_long_tail(group: Group, plausible: float = PLAUSIBLE) -> bool:
     """Whether logarithms make the rows ordinary; or nearly so, where they hardly move the fit."""
     rest, columns = group.rest, blamed(group)
     bulk, own = rest.present, group.sample.values[: len(rest.present.low)]
@@ -32,7 +32,7 @@ def is_long_tail(group: Group) -> bool:
     errors = np.max([_errors(standard, len(bulk.sample), at) for at in columns], axis=0)
     error = float(np.quantile(errors, MOST))
     expected = bulk.count * f_tail(error**2, 1, len(bulk.sample))
-    return expected > PLAUSIBLE or (error < FAR and not moves_the_fit(group))
+    return expected > plausible or (error < FAR and not moves_the_fit(group))
 
 
 def _errors(standard: Floats, known: int, column: int) -> Floats:

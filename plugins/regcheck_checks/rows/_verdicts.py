@@ -1,5 +1,7 @@
 """Whether suspects beyond a gap are a fault, or a natural part of the table."""
 
+import re
+
 import numpy as np
 
 from regcheck import Group, Verdict
@@ -14,37 +16,46 @@ from regcheck_checks.rows._groups import (
     parted,
 )
 from regcheck_checks.rows._skew import is_long_tail
+from regcheck_checks.rows._tails import DOUBTFUL, WIDE_GAP
 
 FEW_SHARE = 0.005  # a larger share of rows, far out but on the fit, is a kind of its own and no fault
 SMALL_SHARE = 0.025  # a larger one is a population, however far out, unless it lies off the fit
+STRAY_SHARE = 0.1  # of the rows; more may be a second population, and that is for the user to decide
 LARGEST_SHARE = 0.3  # of the rows; more are a part of the table, whatever they are like
 TIGHT = 0.4  # of the other rows' spread; a natural population is seldom so much narrower in several columns
+SCATTERED = 2  # times the noise; rows that share one slip scatter no more than the others do
+END = 0.9  # of a group lies beyond as much of the other rows, where it makes up the end of a feature
+IDENTIFIER = re.compile(r"(^|[^A-Za-z])(id|Id|ID)$|[a-z]I[dD]$")  # such a column has no usual size
 ROUNDING = 0.01  # of the target's spread; a smaller residual is no outlier, however exact the rest is
 DAMAGING_CHANCE = 2e-3  # damage raises a gap this unlikely from a note to a warning
+WORTH_A_NOTE = 0.05  # the chance of a long tail, below which the rows are mentioned
+BEND = Verdict("the end of a feature, where the fit does not hold", clear=False)
 
 
 def by_subset(group: Group) -> Verdict | None:
     """For the rows that a small table fits worst. Only normal noise would make them surprising, so it is a note."""
-    if _is_natural(group) or not moves_the_fit(group) or is_long_tail(group):
+    if _is_natural(group) or not moves_the_fit(group) or is_long_tail(group, WORTH_A_NOTE):
         return None
     return Verdict("off a trimmed fit, and moves the fit", clear=False)
 
 
 def by_residual(group: Group) -> Verdict | None:
     """For rows that showed themselves by their distance from a fit."""
-    return _unless_long_tail(group, _by_residual(group))
+    return _unless_a_shape(group, _by_residual(group))
 
 
 def by_position(group: Group) -> Verdict | None:
     """For rows that showed themselves by where they lie among the others."""
-    return _unless_long_tail(group, _by_position(group))
+    return _unless_a_shape(group, _by_position(group))
 
 
-def _unless_long_tail(group: Group, verdict: Verdict | None) -> Verdict | None:
-    """A tail is spread out. Nearly identical rows that move the fit are a cluster, however plausible each one is."""
-    if not verdict or not is_long_tail(group) or (_is_tight(group) and moves_the_fit(group)):
+def _unless_a_shape(group: Group, verdict: Verdict | None) -> Verdict | None:
+    """A tail or a bend is spread out. Nearly identical rows that move the fit are a cluster, however plausible."""
+    if not verdict or (_is_tight(group) and moves_the_fit(group)):
         return verdict
-    return LONG_TAIL if verdict.clear or moves_the_fit(group) else None
+    if is_long_tail(group):
+        return LONG_TAIL if verdict.clear or moves_the_fit(group) else None
+    return BEND if _is_a_bend(group) else verdict
 
 
 def _by_residual(group: Group) -> Verdict | None:
@@ -63,11 +74,13 @@ def _by_position(group: Group) -> Verdict | None:
     if _is_natural(group):
         return None
     significant = group.suspects.significant
+    if significant and _is_harmless(group) and (_repeats_few_values(group) or _is_about_an_identifier(group)):
+        return Verdict("a rare kind of row, and harmless", clear=False) if share(group) <= SMALL_SHARE else None
     is_off = not is_on_the_fit(group) and (group.offset > OFF_THE_FIT or (significant and len(parted(group)) > 1))
     if is_off and (significant or moves_the_fit(group)):
         return _fault(group, "far out, and off the fit")
     if not significant:
-        is_doubtful = is_few(group) and _is_unlikely(group)
+        is_doubtful = is_few(group) and _is_unlikely(group, DOUBTFUL / max(1, group.rest.present.numeric.sum()))
         return Verdict("far out, beyond a gap that could be chance", clear=False) if is_doubtful else None
     if is_few(group):
         return _fault(group, "few, and far out")
@@ -92,7 +105,8 @@ def is_few(group: Group) -> bool:
 
 def is_explained_target(group: Group) -> bool:
     """An extreme target that the features account for."""
-    return blamed(group)[:1] == [group.rest.design.target_at] and bool(group.used) and is_on_the_fit(group)
+    can_tell = bool(group.used and group.after.residual_df)  # without spare rows, a fit passes through any target
+    return blamed(group)[:1] == [group.rest.design.target_at] and can_tell and is_on_the_fit(group)
 
 
 def _fault(group: Group, reason: str) -> Verdict:
@@ -114,8 +128,39 @@ def _is_another_model(group: Group) -> bool:
     return bool(rest.solution.unexplained < ROUNDING**2 or at_edge.mean() > 0.5)
 
 
-def _is_unlikely(group: Group) -> bool:
-    return group.suspects.gap is not None and group.suspects.gap.chance < DAMAGING_CHANCE
+def _is_harmless(group: Group) -> bool:
+    """The rows hardly move the fit, and a typical one lies near it."""
+    if not (group.used and group.rest.design.target and group.after.residual_df):
+        return False
+    return not moves_the_fit(group) and bool(np.median(abs(group.typical.scaled_residual)) < OFF_THE_FIT)
+
+
+def _repeats_few_values(group: Group) -> bool:
+    """One country's rows in a survey are one observation of its year, so only a wide gap is a surprise."""
+    gap, cells = group.suspects.gap, group.typical.block.values[blamed(group)]
+    is_narrow = gap is not None and gap.outer < WIDE_GAP * gap.inner
+    return is_narrow and group.count > FEW and 2 * np.unique(cells, axis=1).shape[1] <= cells.shape[1]
+
+
+def _is_about_an_identifier(group: Group) -> bool:
+    return bool(IDENTIFIER.search(group.rest.design.labels[blamed(group)[0]]))
+
+
+def _is_a_bend(group: Group) -> bool:
+    """Whether many rows leave the fit, each by its own amount, just where the other rows of a feature end."""
+    rest, rows, design = group.rest, group.typical, group.rest.design
+    if not (group.used and design.target) or group.suspects.column not in (None, design.target_at):
+        return False
+    if group.count <= FEW or share(group) <= STRAY_SHARE or rows.scaled_residual.std() < SCATTERED:
+        return False
+    columns = np.flatnonzero(rest.bulk.numeric[: design.features])
+    own, others = (np.vstack([part[columns], -part[columns]]) for part in (rows.block.values, rest.sample.values))
+    at_the_end = np.quantile(own, 1 - END, axis=1) > np.quantile(others, END, axis=1)
+    return bool((at_the_end & (own.min(axis=1) < others.max(axis=1) + others.std(axis=1))).any())
+
+
+def _is_unlikely(group: Group, level: float = 1) -> bool:
+    return group.suspects.gap is not None and group.suspects.gap.chance < min(level, DAMAGING_CHANCE)
 
 
 def _is_a_level(group: Group) -> bool:

@@ -27,7 +27,7 @@ from regcheck_checks.rows._verdicts import by_position
 
 NEGLIGIBLE = 0.1  # of a column's spread; a smaller break of a relation is rounding
 RELATED = 1.5  # a VIF below which a column's residual on the others is little more than the column
-ROUGHLY = 0.99  # of the limit; the rough leverage only chooses the rows whose leverage is worked out
+ROUGHLY = 0.99  # of the limit; a bound only chooses the rows whose leverage is worked out
 OWN_LEVERAGE = 0.1  # that a row's features must add to what its absorbed level gives it
 TRACE = 1e-3  # of a row's largest part; a smaller one is rounding
 
@@ -41,7 +41,9 @@ class HighLeverage(RowCheck):
     get a note, unless they owe it to a small level of a category.
 
     The largest rows of a skewed table are at most a note, where logarithms make them ordinary. A far cell is also
-    found in a row that a missing cell keeps out of the fit. With `--learner trees`, rows that stand apart are a note.
+    found in a row that a missing cell keeps out of the fit, and in a table with more columns than rows. With
+    `--learner trees`, rows that stand apart are a note. So are rows that do the fit no harm, if they only repeat a few
+    rare values, as one country of a survey does, or are far out in an identifier such as `user_id`.
 
     Fixed cut-offs such as 2p/n are not used, because nearly every real table passes them.
 
@@ -60,6 +62,11 @@ class HighLeverage(RowCheck):
     always_searches = True
     note_from: float = 0.5
 
+    def skip_reason(self, fit: Fit) -> str | None:
+        """A far cell needs no spare rows."""
+        reason = super().skip_reason(fit)
+        return None if reason and any(map(is_about_features, apart(fit, long_tails=True))) else reason
+
     def searches(self, fit: Fit) -> list[Search]:
         features = range(fit.design.features)
         return [WildCells(fit, features), FarCells(fit, features), BrokenRelations(fit)]
@@ -74,12 +81,12 @@ class HighLeverage(RowCheck):
         return None if is_separated or fit.options.learner == "trees" else self.scan
 
     def scan(self, rows: Rows) -> tuple[Top, Top] | None:
-        near = rows.rough.hat > min(limit := self._limit(rows.solution), 1) * ROUGHLY
+        near = rows.hat_bound > min(limit := self._limit(rows.solution), 1) * ROUGHLY
         if rows.block.codes is not None:  # the rows of a small absorbed level owe their leverage to its size
             near &= rows.rough.distance * rows.weights > OWN_LEVERAGE * rows.solution.count
         if not (near.any() and rows.design.features):
             return None
-        rows = Rows(rows.design, rows.solution, rows.block[near])
+        rows = rows.only(near)
         high = rows.leverage * (rows.leverage < 1) * ~rows.design.is_dummy[_main_parts(rows)]
         return rows.top(rows.leverage == 1, above=0), rows.top(high, above=limit - 1e-9)
 

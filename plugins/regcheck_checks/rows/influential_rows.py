@@ -25,7 +25,7 @@ class InfluentialRows(RowCheck):
     by least trimmed squares, from many starts in a table of up to 100 rows. It reports rows that stand
     apart when their joint Cook's distance reaches 1 and the other rows' fitted values move by a fifth of σ or more.
     It gives a note when the table is too small to be sure, and when the rows are only the largest of a skewed table,
-    which logarithms make ordinary.
+    which logarithms make ordinary. So it does where over a tenth of the rows bend away at one end of a feature.
 
     With `--family`, clusters are not looked for, and Cook's distance allows for overdispersion. With `--learner trees`,
     only rows whose target stands apart are a warning.
@@ -109,10 +109,11 @@ class InfluentialRows(RowCheck):
 
 
 def _deciding_rows(rows: Rows) -> Top | None:
-    near = _cooks_distance(rows.rough) > COOK / 2  # the rough figure only chooses which to work out
-    if not near.any():
+    hat, solution = rows.hat_bound.clip(max=1), rows.solution  # the bound only chooses which rows to work out
+    squares = rows.scaled_residual**2 * (solution.dispersion if solution.likelihood else 1)
+    if not (near := squares * hat >= COOK / 2 * solution.rank * (1 - hat) ** 2).any():
         return None
-    rows = Rows(rows.design, rows.solution, rows.block[near])
+    rows = rows.only(near)
     return rows.top(_cooks_distance(rows), above=np.nextafter(COOK, 0))
 
 

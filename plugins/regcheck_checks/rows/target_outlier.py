@@ -31,6 +31,12 @@ class TargetOutlier(Check):
     needs_own_fit = True
     always_searches = True
 
+    def skip_reason(self, fit: Fit) -> str | None:
+        """A far cell needs no spare rows."""
+        if not (reason := super().skip_reason(fit)) or (fit.model and fit.model.unlike):
+            return reason
+        return reason if all(map(is_about_features, apart(fit, long_tails=True))) else None
+
     def searches(self, fit: Fit) -> list[Search]:
         target = range(fit.design.target_at, fit.design.target_at + 1)
         return [WildCells(fit, target), FarCells(fit, target), Residuals(fit)] if fit.design.target else []
