@@ -46,7 +46,9 @@ class Binomial(Family):
 
     def deviance(self, target: Floats, linear: Floats) -> Floats:
         loss = np.log1p(np.exp(-abs(linear))) + (linear.clip(0) - target * linear)
-        return np.asarray(2 * (loss + _x_log_x(target) + _x_log_x(1 - target)).clip(0))
+        if not np.array_equal(target, target > 0):  # shares, for which even a perfect fit has a loss
+            loss += _x_log_x(target) + _x_log_x(1 - target)
+        return np.asarray(2 * loss.clip(0))
 
     def start(self, target: Floats, average: float) -> Floats:
         return (target + 0.5) / 2

@@ -12,7 +12,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_THREADS = 8  # each holds a few blocks, and the merges are serial
-READ_AHEAD = 4  # items; with fewer, the threads run dry while the next ones are decoded
+QUEUED = 2  # items for each other thread, so that none runs dry while the caller reads or works
+MOST_WAITING = 4  # finished items behind an unfinished one
 
 
 def cores() -> int:
@@ -44,20 +45,28 @@ one_blas_thread = _OneBlasThread()
 
 
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map` on threads. A single item is worked in the calling thread."""
-    items = iter(items)
+    """`map` on threads. The caller is one of them whenever the others have enough, which spares a switch of threads."""
+    items, others = iter(items), min(cores(), MOST_THREADS) - 1
     head = list(islice(items, 2))
-    if len(head) < 2:
-        yield from map(function, head)
+    if len(head) < 2 or not others:
+        yield from map(function, chain(head, items))
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    threads = min(cores(), MOST_THREADS)
+    def here(item: Item) -> Future[Result]:
+        future = Future[Result]()
+        try:
+            future.set_result(function(item))
+        except Exception as error:  # an earlier item's error comes first
+            future.set_exception(error)
+        return future
+
     pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(others) as pool:
         for item in chain(head, items):
-            pending.append(pool.submit(function, item))
-            if len(pending) > threads + READ_AHEAD:
+            has_room = sum(not future.done() for future in pending) < QUEUED * others
+            pending.append(pool.submit(function, item) if has_room else here(item))
+            while pending and (pending[0].done() or len(pending) > QUEUED * others + MOST_WAITING):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from copy import copy
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -47,7 +49,7 @@ class Rows:
         return Top.of(self.block, np.asarray(scores, float), above)
 
     def only(self, chosen: Mask) -> Rows:
-        return Rows(self.design, self.solution, self.block[chosen])
+        return Rows(self.design, self.solution, self.block[np.broadcast_to(chosen, len(self))])
 
     @lazy
     def standard(self) -> Floats:
@@ -116,13 +118,28 @@ class Rows:
         return self._hat_at(self.distance)
 
     @lazy
-    def hat_bound(self) -> Floats:
-        """At least `hat`, and in a long table much cheaper: it chooses the rows for which that is worth working out."""
+    def utmost(self) -> Rows:
+        """These rows at a leverage that none of them passes. What grows with the leverage is then a bound.
+
+        In a long table that is much cheaper than the figure, so it chooses the rows for which to work that out.
+        """
         weakest = self.solution.singular.min(initial=np.inf) ** 2
         if self.design.features > LOOSE * weakest * self.solution.count:
-            return ROUGHLY * self.rough.hat
-        features = self.standard[: self.design.features]
-        return self._hat_at(np.einsum("ij,ij->j", features, features) * (ROUGHLY / weakest))
+            hat = ROUGHLY * self.rough.hat
+        else:
+            features = self.standard[: self.design.features]
+            hat = self._hat_at(np.einsum("ij,ij->j", features, features) * (ROUGHLY / weakest))
+        if self.design.target:
+            _ = self.scaled_residual  # for both
+        utmost = copy(self)
+        utmost.hat = hat if (highest := hat.max(initial=0, keepdims=True)) > LOOSE else highest  # one number is quicker
+        return utmost
+
+    def partial_of(self, columns: Integers) -> Floats:
+        """Some features' `partial`, good to three digits or more."""
+        if 2 * len(columns) > self.design.features or not self._trusts_inverse:
+            return np.asarray(self.rough.partial[columns])
+        return np.asarray(self.solution.inverse[columns] @ self.standard[: self.design.features])
 
     def _hat_at(self, distance: Floats) -> Floats:
         solution, codes = self.solution, self.block.codes

@@ -13,10 +13,12 @@ MOST_SHEET_CELLS = 30_000_000  # from the first filled cell to the last, since t
 
 SMALL_TABLE = 2 * MB  # decoded once, and kept
 LARGEST_KEPT = 320 * MB  # decoded. To begin keeping a larger table for the next pass only wastes that memory
+NARROW_ROW = 128  # bytes
 
 
 def batch_rows(row_bytes: float) -> int:
-    return max(1, min(32_768, int(32 * MB / max(row_bytes, 1))))
+    """Each batch has a fixed cost, and a large one leaves the processor's cache."""
+    return max(1, int(min(32 * MB / max(row_bytes, 1), 65_536 if row_bytes <= NARROW_ROW else 32_768)))
 
 
 def check_columns(count: int) -> None:

@@ -120,21 +120,26 @@ def test_tail_probabilities_match_scipy(df, statistic):
     assert binomial_tail(df, 500, 0.2) == pytest.approx(stats.binom.sf(df - 1, 500, 0.2), rel=1e-9)
 
 
-class BoundedLeverage(regcheck.RowCheck):
-    name = "bounded-leverage"
+class Shortcuts(regcheck.RowCheck):
+    name = "shortcuts"
 
     def scan(self, rows):
-        return [(rows.hat_bound / rows.hat).min()]
+        figures = "hat", "rstandard", "studentized", "cooks_distance"
+        above = sum(int((abs(getattr(rows.utmost, name)) < abs(getattr(rows, name))).sum()) for name in figures)
+        return above, int(not np.allclose(rows.partial_of(np.array([1])), rows.partial[[1]], 1e-3, 1e-3))
 
-    def judge(self, fit, ratios):
-        yield self.finding("note", "", data={"least": min(ratios)})
+    def judge(self, fit, faults):
+        yield self.finding("note", "", data={"faults": list(faults)})
 
 
-@pytest.mark.parametrize("options", [{}, {"weights": "w"}, {"no_intercept": True}, {"formula": "y ~ a + near | level"}])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"weights": "w"}, {"no_intercept": True}, {"formula": "y ~ a + near | level"}, {"family": "poisson"}],
+)
 @pytest.mark.parametrize("noise", [8, 1e-3, 0])
-def test_the_bound_on_a_leverage_is_never_below_it(healthy, rng, options, noise):
+def test_no_figure_passes_its_bound(healthy, rng, options, noise):
     table = healthy(5000).assign(w=rng.uniform(0.1, 9, 5000), level=rng.integers(0, 300, 5000))
-    table["near"] = table.a + noise * rng.normal(size=5000)
+    table = table.assign(near=table.a + noise * rng.normal(size=5000), y=rng.poisson(3, 5000))
     options = Options(**options, target=None if "formula" in options else "y")
-    [finding] = lint_table(table, options, path="t", rules=[BoundedLeverage()]).findings
-    assert finding.data["least"] >= 1
+    [finding] = lint_table(table, options, path="t", rules=[Shortcuts()]).findings
+    assert finding.data["faults"] == [0, 0]

@@ -207,3 +207,16 @@ regcheck.readers.open_table({str(tmp_path / "wide.csv")!r}, regcheck.core.option
 assert pyarrow.default_memory_pool().max_memory() < 10_000 * 500  # bytes a column; its own parser takes 2,000
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("word", ["a", '"a,\nb"', "a" * 300])
+@pytest.mark.parametrize("block", range(40, 47))
+def test_rows_that_straddle_the_blocks_of_a_chunk(read, monkeypatch, end, word, block):
+    monkeypatch.setattr("regcheck.readers.text.parser.LEAST_BLOCK", block)
+    monkeypatch.setattr("regcheck.readers.text.parser.BLOCK_PER_COLUMN", 1)
+    found = read("x,word" + end + "".join(f"{at}.5,{word if at % 7 else 'b'}{end}" for at in range(100)))
+    assert found.cells == {
+        "x": [at + 0.5 for at in range(100)],
+        "word": [word.strip('"') if at % 7 else "b" for at in range(100)],
+    }

@@ -61,7 +61,7 @@ class Probes(Search):
 
     def scanner(self) -> Callable[[Rows], Peaks] | None:
         scorer = None if self.bulk.is_whole else self.scorer()
-        return partial(_peaks, scorer, self._floors) if scorer else None
+        return partial(_peaks, scorer, self.floors) if scorer else None
 
     @cached_property
     def sampled(self) -> Floats:
@@ -83,7 +83,7 @@ class Probes(Search):
         mine = np.flatnonzero(peaks.probes == probe)
         mine = mine[np.argsort(-peaks.scores[mine], kind="stable")[:KEPT]]
         exact, sampled = peaks.scores[mine], self.ordered[probe, ::-1]
-        rest = sampled[(sampled > -np.inf) & (sampled <= (exact[-1] if len(mine) == KEPT else self._floors[probe]))]
+        rest = sampled[(sampled > -np.inf) & (sampled <= (exact[-1] if len(mine) == KEPT else self.floors[probe]))]
         return np.append(exact, rest), len(mine), peaks.rows[mine]
 
     def level(self, column: int) -> float:
@@ -107,7 +107,8 @@ class Probes(Search):
         return columns[order[: int(found[0].count) if found else 0]].tolist()  # type: ignore[no-any-return]
 
     @cached_property
-    def _floors(self) -> Floats:
+    def floors(self) -> Floats:
+        """For each probe, the score above which the scan keeps a row."""
         return self.ordered[:, -min(len(self.bulk.sample), max(LEAST_REFERENCE + 1, round(KEPT / self.weight)))]
 
 

@@ -81,9 +81,9 @@ class HighLeverage(RowCheck):
         return None if is_separated or fit.options.learner == "trees" else self.scan
 
     def scan(self, rows: Rows) -> tuple[Top, Top] | None:
-        near = rows.hat_bound > min(limit := self._limit(rows.solution), 1) * ROUGHLY
-        if rows.block.codes is not None:  # the rows of a small absorbed level owe their leverage to its size
-            near &= rows.rough.distance * rows.weights > OWN_LEVERAGE * rows.solution.count
+        near = rows.utmost.hat > min(limit := self._limit(rows.solution), 1) * ROUGHLY
+        if rows.block.codes is not None and near.any():  # rows of a small absorbed level owe their leverage to its size
+            near = near & (rows.rough.distance * rows.weights > OWN_LEVERAGE * rows.solution.count)
         if not (near.any() and rows.design.features):
             return None
         rows = rows.only(near)
@@ -180,7 +180,7 @@ class BrokenRelations(Departures):
 
 
 def _breaks(columns: Integers, rows: Rows) -> Floats:
-    return np.asarray(abs(rows.rough.partial[columns]))
+    return np.asarray(abs(rows.partial_of(columns)))
 
 
 def _main_parts(rows: Rows) -> Integers:

@@ -109,9 +109,7 @@ class InfluentialRows(RowCheck):
 
 
 def _deciding_rows(rows: Rows) -> Top | None:
-    hat, solution = rows.hat_bound.clip(max=1), rows.solution  # the bound only chooses which rows to work out
-    squares = rows.scaled_residual**2 * (solution.dispersion if solution.likelihood else 1)
-    if not (near := squares * hat >= COOK / 2 * solution.rank * (1 - hat) ** 2).any():
+    if not (near := ~(_cooks_distance(rows.utmost) < COOK / 2)).any():  # the bound is NaN at a leverage of 1
         return None
     rows = rows.only(near)
     return rows.top(_cooks_distance(rows), above=np.nextafter(COOK, 0))

@@ -1,4 +1,5 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -6,7 +7,7 @@ from regcheck import Check, Finding, Fit, Floats, Group, Rows, Search, Verdict
 from regcheck_checks.rows._choosers import Beyond
 from regcheck_checks.rows._damage import is_about_features, position, standing_apart
 from regcheck_checks.rows._groups import Sign, apart
-from regcheck_checks.rows._probes import FEWEST_SPARE_ROWS, Departures, FarCells, Scorer, WildCells
+from regcheck_checks.rows._probes import FEWEST_SPARE_ROWS, Departures, FarCells, Peaks, Scorer, WildCells
 from regcheck_checks.rows._verdicts import by_position, by_residual
 
 
@@ -59,6 +60,10 @@ class Residuals(Departures):
         solution, is_smooth = self.fit.solution, self.fit.bulk.smooth[self.fit.design.target_at]
         return _sizes if is_smooth and solution.residual_df >= FEWEST_SPARE_ROWS and not solution.is_exact else None
 
+    def scanner(self) -> Callable[[Rows], Peaks] | None:
+        scan = super().scanner()
+        return scan and partial(_of_the_largest, scan, self.floors[0])
+
     def beyond(self, probe: int, cut: float) -> Beyond | None:
         if self.fit.family:
             return None
@@ -67,8 +72,14 @@ class Residuals(Departures):
         return Beyond(solution.scaling, direction, cut, mean_weight=solution.weight / solution.count)
 
 
+def _of_the_largest(scan: Callable[[Rows], Peaks], floor: float, rows: Rows) -> Peaks:
+    return scan(rows.only(~(abs(_residuals(rows.utmost)) < floor)))  # the bound is NaN at a leverage of 1
+
+
 def _sizes(rows: Rows) -> Floats:
+    return np.asarray(np.nan_to_num(abs(_residuals(rows.rough)))[None])
+
+
+def _residuals(rows: Rows) -> Floats:
     """Under a family, deviance residuals: Pearson's are very skewed for small counts."""
-    return np.asarray(
-        np.nan_to_num(abs(rows.rough.studentized if rows.solution.likelihood else rows.rough.rstandard))[None]
-    )
+    return rows.studentized if rows.solution.likelihood else rows.rstandard

@@ -25,6 +25,7 @@ from regcheck.readers.text.stacked import read_stacked
 MOST_RETRIES = 3  # columns of a chunk that are demoted to text one by one, before all are
 MANY_COLUMNS = 1000  # that are cheaper to parse as one
 CACHE_BYTES = 2**17
+LEAST_BLOCK, BLOCK_PER_COLUMN = 2**19, 2**14  # bytes; Arrow converts by column, so a block should fit the cache
 ZERO, COMMA = b"0,"
 TEXT, WHOLE, REAL = pa.string(), pa.int64(), pa.float64()
 
@@ -131,9 +132,11 @@ class Parser:
     def _read_as(
         self, data: bytes, types: dict[str, pa.DataType], names: list[str], on_ragged: object = None
     ) -> pa.RecordBatch:
+        # A row that is longer than a block fails, and the second try, which notes ragged rows, has a single block.
+        block = len(data) + 1 if on_ragged else max(LEAST_BLOCK, BLOCK_PER_COLUMN * len(names))
         table = csv.read_csv(
             pa.BufferReader(data),
-            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=block),
             csv.ParseOptions(
                 delimiter=self._delimiter[0],
                 newlines_in_values=True,
