@@ -34,7 +34,7 @@ def share(value: float) -> str:
 
 def r_squared(value: float) -> str:
     """With as many digits as it takes to tell it from 1."""
-    if not -1000 < value < 1:
+    if not -1000 < round(value, 12) < 1:
         return number(value)
     return f"{value:.{min(12, max(2, -math.floor(math.log10(1 - value))))}f}"
 

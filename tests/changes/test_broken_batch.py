@@ -241,3 +241,49 @@ def test_the_picture_of_a_long_table_has_few_points(parcels):
     report = regcheck.lint(table, target="cost", select="broken-batch")
     [picture] = report.findings[0].pictures
     assert len(picture.build(report.evidence, *picture.arguments).series[0].x) <= 1200
+
+
+def test_columns_that_are_missing_together_are_one_finding(parcels):
+    table = parcels()
+    table.loc[1200:, ["weight", "depot", "tilt"]] = np.nan
+    table.loc[400:599, "volume"] = np.nan
+    found = {tuple(sorted(own.columns)): own for own in batches(table)}
+    assert {names: own.row_count for names, own in found.items()} == {
+        ("depot", "tilt", "weight"): 300,
+        ("volume",): 200,
+    }
+    assert found["depot", "tilt", "weight"].message.endswith("tilt, weight and depot are missing")
+
+
+def test_columns_that_lack_different_shares_stay_apart(parcels, rng):
+    table = parcels()
+    table.loc[1100:, "weight"] = np.nan
+    table.loc[1100:, "tilt"] = table.tilt.where(np.arange(len(table)) % 4 == 2)
+    assert sorted(own.columns for own in batches(table)) == [["tilt"], ["weight"]]
+
+
+def diets(rng, first):
+    """Rats in the order of their diets, the first of which keeps them lean."""
+    diet = np.repeat([1, 2, 3], [180, 100, 100])
+    weight = np.where(diet == 1, first, 500) * rng.normal(1, 0.04, len(diet))
+    return pd.DataFrame({"cost": weight, "diet": diet, "age": rng.uniform(1, 60, len(diet))})
+
+
+def test_a_step_that_another_column_explains_is_no_conversion(rng):
+    assert not batches(diets(rng, 500 / 1.609))
+
+
+def test_a_thousandfold_step_is_one_whatever_explains_it(rng):
+    assert [found.cause for found in batches(diets(rng, 0.5))] == ["rescaled"]
+
+
+def test_a_run_that_nearly_fills_a_level_is_that_level(rng):
+    chain = np.repeat(list("abcde"), 100)
+    table = pd.DataFrame({"cost": rng.normal(size=500), "chain": chain, "vitamin": rng.lognormal(2, 0.3, 500)})
+    table.loc[305:394, "vitamin"] *= 5
+    assert not batches(table)
+
+
+def test_a_sorted_code_may_rest_longest_at_one_value(rng):
+    state = np.repeat([*range(1, 30), 48, 53, 54], [*[50] * 29, 600, 60, 60])
+    assert not batches(pd.DataFrame(rng.normal(size=(len(state), 2)), columns=["cost", "x"]).assign(state=state))

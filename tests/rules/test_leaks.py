@@ -261,3 +261,11 @@ def test_whole_numbers_left_out_of_small_groups(healthy, leaks, digits):
     for train, test in KFold(5).split(street):
         honest[test] = table.y[train].groupby(street[train]).mean().reindex(street[test]).fillna(table.y.mean())
     assert not leaks(table.assign(extra=honest.round(digits)))
+
+
+def test_the_largest_row_of_a_leaked_column_is_a_symptom(lint, rng):
+    table = pd.DataFrame({"salary": rng.lognormal(7, 0.5, 200), "x": rng.normal(size=200)})
+    table.loc[9, "salary"] = 15_000
+    table["y"] = np.log(table.salary)
+    assert ["salary"] in [found.columns for found in lint(table, select="influential-rows")]
+    assert [found.rule for found in lint(table, select="influential-rows,target-leak")] == ["target-leak"]

@@ -1,15 +1,16 @@
 """The broken batches of a series: runs of rows, and levels of a category."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from regcheck import Comparison, Floats, Integers, Series, record
 from regcheck_checks.changes._bounds import refined
-from regcheck_checks.changes._change import Change
+from regcheck_checks.changes._change import NEARLY_ALL, Change
 from regcheck_checks.changes._diagnosis import diagnose
 from regcheck_checks.changes._natural import is_natural_level, is_natural_run
-from regcheck_checks.changes._runs import LONGEST, SHORTEST, STANDARD_ERRORS, stepped_runs
+from regcheck_checks.changes._runs import LONGEST, SHORTEST, STANDARD_ERRORS, is_same_run, stepped_runs
 
 FEWEST_ROWS = 2 * SHORTEST + 20  # with fewer, the rows outside a run make no history
 MOST_LEVELS = 3  # each costs a diagnosis
@@ -73,6 +74,27 @@ def strongest(batches: Iterable[Batch]) -> list[Batch]:
         if not any(set(batch.names) & set(other.names) and not _are_apart(batch, other) for other in kept):
             kept.append(batch)
     return kept
+
+
+def joined(batches: Iterable[Batch]) -> list[Batch]:
+    """Columns that are missing in the same rows have one cause."""
+    kept: list[Batch] = []
+    for batch in batches:
+        at = next((at for at, other in enumerate(kept) if _lack_together(batch, other)), None)
+        if at is None:
+            kept.append(batch)
+        else:
+            columns = sorted({*kept[at].change.columns, *batch.change.columns})
+            kept[at] = replace(kept[at], change=replace(kept[at].change, columns=tuple(columns)))
+    return kept
+
+
+def _lack_together(batch: Batch, other: Batch) -> bool:
+    if not all(own.change.cause == "missing" for own in (batch, other)) or batch.level != other.level:
+        return False
+    runs = batch.seen.run, other.seen.run
+    is_alike = abs(batch.change.now - other.change.now) <= 1 - NEARLY_ALL
+    return is_alike and (not (runs[0] and runs[1]) or is_same_run(runs[0][1:], runs[1][1:]))
 
 
 def _are_apart(batch: Batch, other: Batch) -> bool:

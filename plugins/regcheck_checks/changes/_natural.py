@@ -25,6 +25,7 @@ JUMP = 20  # times a smooth column's usual move
 SMOOTH = 0.8  # the correlation of neighbouring rows at which a jump is an event
 VERY_SMOOTH = 0.95  # the same, for a gross jump
 AT_THE_EDGE = 3  # rows, whose median is a smooth column's value there
+NEAR_A_BORDER = 0.08  # of a run; its own signs place an edge no better
 FIRMLY_TIED = 0.85  # a correlation; a weaker tie may fade in some period or level
 TRAITS = 3  # columns; one or two may only be the run's year and month
 LARGE_FACTOR = 50  # firms and levels differ by less
@@ -91,7 +92,7 @@ def is_natural_level(seen: Comparison, change: Change, peers: int) -> bool:
     if conversion := change.conversion:
         is_proven = (
             peers > 2
-            or _is_large(conversion)
+            or is_large(conversion)
             or (peers > 1 and change.force >= OVERWHELMING)
             or (seen.history.strength[column] >= FIRMLY_TIED and not conversion.shift)
         )
@@ -103,7 +104,7 @@ def is_natural_level(seen: Comparison, change: Change, peers: int) -> bool:
     return change.cause != "swapped" or change.is_copy or change.force < GROSS
 
 
-def _is_large(conversion: Conversion) -> bool:
+def is_large(conversion: Conversion) -> bool:
     return conversion.size >= LARGE_FACTOR or conversion.scale < 0
 
 
@@ -120,9 +121,10 @@ def _comes_in_blocks(marks: Floats) -> bool:
 
 def _is_whole_levels(seen: Comparison, run: Run) -> bool:
     """In a table that is sorted by region, a run from one border to another is some regions, and no time."""
+    reach = max(AT_THE_EDGE, int(NEAR_A_BORDER * len(run)))
     for column in range(run.series.numeric, len(seen.distances)):
         marks = run.series.cells[column]
-        borders = (marks[max(0, edge - AT_THE_EDGE) : edge + AT_THE_EDGE] for edge in run.edges)
+        borders = (marks[max(0, edge - reach) : edge + reach] for edge in run.edges)
         if seen.distances[column] >= REGROUPED and all(map(_turnover, borders)) and _comes_in_blocks(marks):
             return True
     return False
@@ -154,8 +156,8 @@ def _is_on_course(run: Run, column: int) -> bool:
     before, after = cells[max(0, run.start - SHORTEST) : run.start], cells[run.stop : run.stop + SHORTEST]
     steps = np.diff([*before, value, *after])
     is_sorted = bool((steps >= 0).all() or (steps <= 0).all())
-    if is_sorted and len(after) and abs(after[0] - value) <= np.ptp(after):  # a stuck counter would catch up
-        return True
+    if is_sorted and len(after) and (abs(after[0] - value) <= np.ptp(after) or not np.ptp(after)):
+        return True  # a stuck counter would catch up, and not rest again
     if len(others := others[~np.isnan(others)]) < 2:
         return False
     is_floor = 0 <= others.min() - value <= np.median(others) - others.min()
@@ -192,7 +194,7 @@ def _is_no_single_jump(run: Run, column: int, conversion: Conversion, force: flo
         near = slice(max(0, at - AT_THE_EDGE), at + AT_THE_EDGE + 1)
         half = jumps[near].max() / 2
         is_one_of_many = np.count_nonzero(np.delete(left, near) > min(half, JUMP * np.median(left))) > 3 * AT_THE_EDGE
-        if (is_one_of_many and not _is_large(conversion)) or left[at] > half * max(1, abs(undone.scale)):
+        if (is_one_of_many and not is_large(conversion)) or left[at] > half * max(1, abs(undone.scale)):
             return True
     return False
 

@@ -49,13 +49,12 @@ def batch_finding(rule: Rule, fit: Fit, batch: Batch, by_rows: bool = False) -> 
     if not top:
         return None
     effect, data = _effect(fit, summary, is_undone) if change.cause != "missing" else ("", {})
+    sources = dict(zip(design.labels, design.sources, strict=True))  # a category is known by its own name
     return rule.finding(
         "warning",
         f"{_place(design, batch, where, extent)} ({counted(top.count, 'row')}), {statement(batch)}",
         effect + REMEDIES[change.cause],
-        columns=design.sources_of(map(design.labels.index, batch.names))
-        if batch.names[0] in design.labels
-        else batch.names,
+        columns=list(dict.fromkeys(sources.get(name, name) for name in batch.names)),
         rows=top.rows,
         row_count=top.count,
         cause=change.cause,

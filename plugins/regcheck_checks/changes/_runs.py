@@ -50,7 +50,7 @@ def stepped_runs(kinds: list[Floats]) -> list[tuple[int, int]]:
     found: list[tuple[int, int]] = []
     for signal, start, stop in filter(None, chain(*zip_longest(*best))):
         run = sharpened(signal, edges[start], edges[stop], 2 * edges[1])
-        if SHORTEST <= run[1] - run[0] <= LONGEST * size and not any(_is_same(run, other) for other in found):
+        if SHORTEST <= run[1] - run[0] <= LONGEST * size and not any(is_same_run(run, other) for other in found):
             found.append(run)
     return found[:MOST_RUNS]
 
@@ -91,7 +91,7 @@ def _offers(values: Floats, edges: Integers) -> Iterator[tuple[float, int, int, 
             yield (3 * stronger, at, 0, second) if 2 * second < last else (3 * stronger, at, second, last)
 
 
-def _is_same(run: tuple[int, int], other: tuple[int, int]) -> bool:
+def is_same_run(run: tuple[int, int], other: tuple[int, int]) -> bool:
     return abs(run[0] - other[0]) + abs(run[1] - other[1]) <= (run[1] - run[0]) / 20
 
 

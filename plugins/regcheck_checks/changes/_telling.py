@@ -49,11 +49,13 @@ def statement(batch: Batch) -> str:
         also = "has other values, which no longer go" if change.cause == "unknown" else "no longer goes"
         return f"{listing(batch.names, last='or')} {also} with the rest of its row {tie}"
     column, rows = change.columns[0], batch.seen.rows
-    state = {"missing": "is missing", "recoded": "has new levels in place of the old"}.get(change.cause)
+    missing = f"{'are' if others else 'is'} missing"
+    state = {"missing": missing, "recoded": "has new levels in place of the old"}.get(change.cause)
     state = state or (
         f"is stuck at {cell(commonest(rows.cells[column]))}" if column < rows.numeric else "has one level"
     )
-    return f"{name} {state}" + (f" in {share(change.now)} of the rows" if change.now < NEARLY_ALL else "")
+    extent = f" in {share(change.now)} of the rows" if change.now < NEARLY_ALL else ""
+    return f"{listing(batch.names)} {state}{extent}"
 
 
 def figures(change: Change) -> dict[str, Any]:

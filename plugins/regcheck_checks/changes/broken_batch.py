@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from regcheck import Block, Finding, Fit, Floats, Integers, RowCheck, Rows, Series, Severity, record, times
-from regcheck_checks.changes._batches import FEWEST_ROWS, Batch, broken_levels, broken_runs, strongest
+from regcheck_checks.changes._batches import FEWEST_ROWS, Batch, broken_levels, broken_runs, joined, strongest
 from regcheck_checks.changes._change import GROSS
+from regcheck_checks.changes._natural import is_large
 from regcheck_checks.changes._placing import batch_finding
 from regcheck_checks.changes._runs import SHORTEST, signals
 from regcheck_checks.changes._telling import is_symptom
@@ -17,6 +18,7 @@ STRIDE, STREAK = 8, 5  # a large table is watched in every eighth row, for five 
 ODD_SHARE = 0.01  # of a column's values on each side
 FAR_RESIDUAL = 2.3  # σ; as rare as an odd value
 SEEN_IN_THE_SAMPLE = 100  # sampled rows; a longer run needs no closer look
+HARM = 0.01  # of R², that a true repair may lose by chance
 AROUND, MOST_EXCERPTS, EXCERPT_ROWS = 8, 3, 4096  # run lengths on each side; passes; rows that each pass keeps
 
 
@@ -35,7 +37,8 @@ class BrokenBatch(RowCheck):
     - `unknown`: both the values and their relations have changed.
 
     Levels are meant to differ, so in a level only a known conversion counts as `rescaled`. A column that is empty at
-    the start of the table is a note, because it was probably added later.
+    the start of the table is a note, because it was probably added later. Columns that are empty together are one
+    finding.
 
     **Why it matters.** The model learns a blend of two meanings, and fits neither.
 
@@ -63,13 +66,14 @@ class BrokenBatch(RowCheck):
         kinds, order = signals(series), np.lexsort((fit.raw_sample.numbers, times(fit.raw_sample)))
         codes = {name: design.levels(fit.raw_sample, name)[order] for name in design.categories}
         runs, levels = broken_runs(series, kinds, design.target), broken_levels(series, kinds, codes, design.target)
-        batches = strongest(batch for batch in (*runs, *levels) if not _has_precedent(fit, batch))
+        batches = joined(strongest(batch for batch in (*runs, *levels) if not _has_precedent(fit, batch)))
         blamed = {name for batch in batches for name in batch.names}
         short = [batch for batch in _short_runs(fit, streaks) if blamed.isdisjoint(batch.names)] if streaks else []
         for batch in [*batches, *short]:
             if finding := batch_finding(self, fit, batch, by_rows=batch in short):
                 is_late = batch.change.cause == "missing" and batch.seen.run and not batch.seen.run[1]
-                yield replace(finding, severity=Severity.NOTE) if is_late else finding
+                if not _undoing_harms(fit, batch, finding):
+                    yield replace(finding, severity=Severity.NOTE) if is_late else finding
 
     def explains(self, mine: Finding, other: Finding) -> bool:
         return mine.severity != "note" and is_symptom(mine, other)
@@ -120,6 +124,14 @@ def _has_precedent(fit: Fit, batch: Batch) -> bool:
     return batch.change.cause == "rescaled" and batch.change.force < GROSS and moved <= max(steps, default=0)
 
 
+def _undoing_harms(fit: Fit, batch: Batch, finding: Finding) -> bool:
+    """Where other columns explain a step, the table is sorted by them. A trend in time may only seem to."""
+    conversion, loss = batch.change.conversion, finding.data.get("r2_before", 0) - finding.data.get("r2_after", 0)
+    if not conversion or fit.design.roles.time or (conversion.is_known and is_large(conversion)):
+        return False
+    return bool(loss > HARM)
+
+
 def _short_runs(fit: Fit, streaks: Streaks) -> list[Batch]:
     """A sign whose streaks are all in one place gets a closer look. A table that has them all over has a history."""
     streaks, looked, found = streaks.between(0, fit.rows + 1), list[float](), list[Batch]()
@@ -134,7 +146,7 @@ def _short_runs(fit: Fit, streaks: Streaks) -> list[Batch]:
             rows = Block.joined(fit.scan_raw(partial(_excerpt, first - reach, last + reach, step)))
             if len(series := Series.of(fit.design, rows, by_rows=True)) >= FEWEST_ROWS:
                 found += broken_runs(series, signals(series), fit.design.target)
-    return strongest(batch for batch in found if batch.change.force >= GROSS)
+    return joined(strongest(batch for batch in found if batch.change.force >= GROSS))
 
 
 def _excerpt(first: float, last: float, step: int, block: Block) -> list[Block]:

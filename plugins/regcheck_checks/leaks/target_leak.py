@@ -89,5 +89,5 @@ class TargetLeak(Check):
         if mine.cause == "presence" or mine.severity == "note":
             return False
         if other.rule in ROW_SYMPTOMS:
-            return mine.cause in ("log", "order", "copy") and other.columns == [mine.data["target"]]
+            return mine.cause in ("log", "order", "copy") and {*other.columns} <= {mine.data["target"], *mine.columns}
         return other.rule in SYMPTOMS or (other.rule == "separation" and set(mine.columns) >= set(other.columns))
