@@ -3,6 +3,8 @@
 import pandas as pd
 import pytest
 
+from regcheck.screen import rounds
+
 RULES = "high-leverage,influential-rows,target-outlier"
 
 
@@ -41,3 +43,10 @@ def test_a_row_is_not_blamed_for_the_columns_that_it_tops_by_chance(lint, rng):
 
 def test_many_heavy_tailed_columns_get_no_notes(lint, rng):
     assert not lint(wide(rng.standard_t(3, (150, 600))), notes=True, select=RULES)
+
+
+def test_gaps_that_many_columns_have_by_chance_cost_no_trial(lint, rng, monkeypatch):
+    trials = []
+    monkeypatch.setattr(rounds, "trial", lambda *given, trial=rounds.trial: trials.append(1) or trial(*given))
+    assert not lint(wide(rng.lognormal(2, 1, (100, 2000))), select=RULES)
+    assert not trials

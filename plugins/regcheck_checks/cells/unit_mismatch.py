@@ -21,6 +21,7 @@ from regcheck_checks.rows._probes import (
     Peaks,
     Probes,
     Scorer,
+    column_doubt,
     column_level,
     most_rows,
     signed_values,
@@ -164,7 +165,7 @@ class NearZero(Probes):
                 gaps = [
                     replace(gap, chance=max(gap.chance, CAUTION * own)) for gap, own in zip(gaps, by_tail, strict=True)
                 ]
-            if found := choose_gap(gaps, column_level(fit)):
+            if found := choose_gap(gaps, column_level(fit), column_doubt(fit)):
                 yield Suspects(Sign.TINY, Outside(column, low=median / found[0].cut), column, str(column), *found)
 
 

@@ -18,7 +18,7 @@ STRIDE, STREAK = 8, 5  # a large table is watched in every eighth row, for five 
 ODD_SHARE = 0.01  # of a column's values on each side
 FAR_RESIDUAL = 2.3  # σ; as rare as an odd value
 SEEN_IN_THE_SAMPLE = 100  # sampled rows; a longer run needs no closer look
-HARM = 0.01  # of R², that a true repair may lose by chance
+HARM = 0.1  # of R²; a true repair may lose less, where a feature happens to trend with the step
 AROUND, MOST_EXCERPTS, EXCERPT_ROWS = 8, 3, 4096  # run lengths on each side; passes; rows that each pass keeps
 
 

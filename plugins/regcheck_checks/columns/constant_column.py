@@ -43,7 +43,8 @@ class ConstantColumn(RowCheck):
         yield from self._nearly_constant(fit, [] if others is None else others.tolist())
 
     def _constant(self, fit: Fit) -> Iterator[Finding]:
-        terms = [term for term in fit.design.terms if not fit.solution.scaling.varies[term.columns].any()]
+        varies = fit.solution.scaling.varies.tolist()
+        terms = [term for term in fit.design.terms if not any(varies[term.columns.start : term.columns.stop])]
         terms = [term for term in terms if not _is_chance(fit, term.source)]
         by_loss = constant_by_loss(fit) if terms else []
         for is_by_loss in False, True:

@@ -118,7 +118,8 @@ class FarCells(Probes):
     stage, by_column = 30, True
 
     def __init__(self, fit: Regression, columns: range) -> None:
-        self.fit, self._probes = fit, _reaching(fit, columns, NEAR if fit.present.count <= FEW_ROWS else FAR)
+        self.fit, self._fit_judges = fit, fit.present.count <= FEW_ROWS and fit.solution.residual_df > 0
+        self._probes = _reaching(fit, columns, NEAR if self._fit_judges else FAR)
 
     def scorer(self) -> Scorer | None:
         return partial(signed_values, *np.transpose(self._probes)) if self._probes else None
@@ -129,8 +130,8 @@ class FarCells(Probes):
             median, scale, key = self.bulk.median[column], self.bulk.scale[column], f"{column} {side}"
             values, exact, _ = self.tail(probe, peaks)
             scores, low, high = (values - side * median) / scale, side < 0, side > 0
-            tail, far, doubtful = Tail(scores, exact, self.weight), float(FAR), DOUBTFUL
-            if self.bulk.count <= FEW_ROWS:
+            tail, far, doubtful = Tail(scores, exact, self.weight), float(FAR), column_doubt(fit)
+            if self._fit_judges:
                 tail, far, doubtful, low, high = Tail(np.sort(abs(scores))[::-1], exact), NEAR, 1, True, True
             gaps = tail.gaps(most_rows(fit, natural, Sign.VALUE, key, column), far)
             if gaps and (found := choose_gap(gaps, self.level(column), doubtful)):
@@ -199,7 +200,12 @@ def most_rows(fit: Regression, natural: Natural, sign: Sign, probe: str, column:
 
 def column_level(fit: Regression) -> float:
     """The chance allowed to each side of each column."""
-    return FALSE_ALARMS / max(1, 2 * int(fit.present.numeric.sum()))
+    return FALSE_ALARMS / max(1, 2 * int(np.count_nonzero(fit.present.numeric)))
+
+
+def column_doubt(fit: Regression) -> float:
+    """The chance under which a column's gap is tried. Without a fit to judge it, that is shared among the columns."""
+    return DOUBTFUL / (1 if fit.solution.residual_df else max(1, int(np.count_nonzero(fit.present.numeric))))
 
 
 def signed_values(columns: Integers, sides: Integers, rows: Rows) -> Floats:
@@ -229,6 +235,7 @@ def starkest(scores: Floats, far: float) -> Integers:
 
 def _widest_gaps(scores: Floats, far: float, depth: int) -> Floats:
     """For each probe, as depth × log ratio, which in a power law is exponential at every depth."""
+    depth = min(depth, np.count_nonzero(scores >= far, axis=1).max(initial=1))
     scores = np.sort(np.fmax(scores, 1), axis=1)[:, ::-1][:, : depth + 1]
     spacings = np.log(scores[:, :-1] / scores[:, 1:]) * np.arange(1, scores.shape[1]) * (scores[:, :-1] >= far)
     return np.asarray(np.fmax.reduce(spacings, axis=1))
