@@ -11,7 +11,7 @@ from regcheck.cli.process import FAILED, INTERRUPTED
 def main() -> None:
     for library in "OPENBLAS", "MKL":
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")  # the engine has its own threads
-    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    gc.set_threshold(1_000_000)  # imports and wide tables make many objects and no garbage
     try:
         status = _run()
     except Exception as error:  # so little memory that the command did not load

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import cache
 
 import numpy as np
 
@@ -33,14 +32,13 @@ class Families:
             self.lower_terms.setdefault(owners[column], set()).update(owners[other] for other in others)
             self.lower_terms[owners[column]].discard(owners[column])
         self.inflation = fit.inflation.centred(lower)
-        self.is_flag = cache(self._is_flag)
         if lower:
             self.vif = np.nan_to_num([self.inflation.vif(term) for term in terms])
 
-    def _is_flag(self, term: int) -> bool:
+    def is_flag(self, term: int) -> bool:
         """Or a category; neither is centred."""
         own = self.fit.design.terms[term]
-        return bool(own.coding) or len(np.unique(self.fit.sample.values[own.columns[0]])) <= 2
+        return bool(own.coding or self.fit.bulk.distinct[own.columns[0]] <= 2)
 
     def effects_behind(self, term: int) -> list[str]:
         """The absorbed categories, if their levels take most of its variance."""

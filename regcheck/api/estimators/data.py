@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,7 @@ class Data:
         self._kinds = {column.name: column for column in table.columns}
         self._codes: dict[str, float] = {}
         self._classes: Floats | None = None  # of a target of two texts
-        self.glance = cache(self._glance)
+        self._glances: dict[object, Floats] = {}
         names = [*self.labels, *table.added]
         self.target = options.target and find_column(options.target, names, "target")
         self.weights = options.weights and find_column(options.weights, names, "weights")
@@ -58,11 +57,13 @@ class Data:
     def levels(self, name: str) -> int:
         return int(pd.Series(self.table.added.get(name, self.frame.get(self.labels.get(name)))).nunique())
 
-    def _glance(self, names: tuple[str, ...], rows: tuple[int, ...]) -> Floats:
+    def glance(self, names: tuple[str, ...], rows: tuple[int, ...]) -> Floats:
         """A few rows of some number columns, each centred and of length 1."""
-        values = self.select(names).iloc[list(rows)].to_numpy(float, na_value=np.nan).T
-        values = values - values.mean(axis=1, keepdims=True)
-        return np.asarray(values / np.linalg.norm(values, axis=1, keepdims=True))
+        if (names, rows) not in self._glances:
+            values = self.select(names).iloc[list(rows)].to_numpy(float, na_value=np.nan).T
+            values = values - values.mean(axis=1, keepdims=True)
+            self._glances[names, rows] = values / np.linalg.norm(values, axis=1, keepdims=True)
+        return self._glances[names, rows]
 
     def target_values(self) -> Floats:
         if not self.target:
