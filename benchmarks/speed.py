@@ -66,8 +66,9 @@ def peer(name, path):
     return [sys.executable, HERE / "peers" / name, path, "y"]
 
 
-def run(command):
+def run(command, rest=0):
     """Seconds and peak megabytes."""
+    time.sleep(rest)
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -77,9 +78,9 @@ def run(command):
     return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def best(commands, repeats):
+def best(commands, repeats, rest=0):
     """The commands take turns, so that a slow spell of the machine falls on all of them."""
-    runs = [[run(command) for command in commands] for _ in range(repeats)]
+    runs = [[run(command, rest) for command in commands] for _ in range(repeats)]
     return [(min(seconds for seconds, _ in own), max(peak for _, peak in own)) for own in zip(*runs, strict=True)]
 
 
@@ -104,6 +105,16 @@ def peers(repeats):
         scripts = ["cross_products.py"] * is_clean + ["qr.py", "ols.py"]
         ours, *others = best([lint(path), *(peer(script, path) for script in scripts)], repeats)
         row(name, shown(ours), *["fails"] * (not is_clean), *(shown(other, ours) for other in others))
+
+
+def rested(repeats):
+    """A virtual machine gives freed memory back to its host within seconds, and then pays more for each new page."""
+    header("After a rest", "regcheck", "polars + Cholesky", "pandas + SciPy QR")
+    for name, recipe in TABLES.items():
+        if recipe[0] == "clean" and recipe[1] > SMALL[1]:
+            commands = [lint(path := file(*recipe)), peer("cross_products.py", path), peer("qr.py", path)]
+            ours, *others = best(commands, repeats, rest=5)
+            row(name, shown(ours), *(shown(other, ours) for other in others))
 
 
 def models(repeats):
@@ -212,7 +223,7 @@ def buckets(repeats):
 
 
 def main():
-    parts = {part.__name__: part for part in (peers, models, features, scaling, buckets)}
+    parts = {part.__name__: part for part in (peers, rested, models, features, scaling, buckets)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default, which writes 6 GB of data")
     parser.add_argument("--repeats", type=int, default=5)
