@@ -115,6 +115,11 @@ class Solution:
         return self.count - self.rank
 
     @property
+    def spare_rows(self) -> int:
+        """`residual_df`, but none in a wide table, where only repeated rows leave any."""
+        return 0 if self.is_wide else self.residual_df
+
+    @property
     def condition(self) -> float:
         """Of the directions that count toward the rank."""
         return float(self.singular[0] / self.singular[-1]) if len(self.singular) else 1.0

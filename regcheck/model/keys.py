@@ -31,8 +31,8 @@ def row_keys(fit: Regression, names: Sequence[str]) -> Integers:
 
 def telling_columns(fit: Regression, always: Sequence[str]) -> list[str]:
     """One pass. `always`, and every other column but the ids: texts or whole numbers that never come twice."""
-    table = fit.blocks.executor.table
-    others = [c.name for c in table.columns if c.kind in (Kind.NUMBER, Kind.TEXT, Kind.DATE) and c.name not in always]
+    table, known = fit.blocks.executor.table, set(always)
+    others = [c.name for c in table.columns if c.kind in (Kind.NUMBER, Kind.TEXT, Kind.DATE) and c.name not in known]
     telling = fit.blocks.executor.reduce(others, partial(_telling, others), BATCH_ROWS) if others else []
     return [*always, *(name for name, tells in zip(others, telling, strict=True) if tells)]
 

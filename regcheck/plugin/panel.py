@@ -76,15 +76,14 @@ class Panel:
     def judge(self, fit: Fit, states: Mapping[str, Attempt]) -> list[Finding]:
         if fit.original and (late := _scanners((rule for rule in self._rules if rule.as_stored), fit.stored)):
             states = {**states, **fit.stored.scan(partial(_scan, late))}
-        found = [(rule, finding) for rule in self._rules for finding in self._run(rule, fit, states)]
-        explainers = [(rule, finding) for rule, finding in found if type(rule).explains is not Rule.explains]
-        causes = [
-            (rule, finding)
-            for rule, finding in found
-            if not any(
-                other is not rule and self._call(other, other.explains, cause, finding) for other, cause in explainers
-            )
-        ]
+        found = [(rule, self._run(rule, fit, states)) for rule in self._rules]
+        explainers = [(rule, own) for rule, own in found if own and type(rule).explains is not Rule.explains]
+
+        def is_explained(rule: Rule, finding: Finding) -> bool:
+            others = ((other, cause) for other, own in explainers if other is not rule for cause in own)
+            return any(self._call(other, other.explains, cause, finding) for other, cause in others)
+
+        causes = [(rule, finding) for rule, own in found for finding in own if not is_explained(rule, finding)]
         table = fit.blocks.executor.table
         findings = [_placed(rule, finding, table) for rule, finding in causes if not _is_ignored(rule, finding, fit)]
         return sorted(findings, key=lambda f: (-f.severity.level, bool(f.rows), f.rule, sorted(f.columns)))

@@ -39,7 +39,7 @@ class Rule:
         missing = [name for name in self.needs if getattr(fit.options, name) is None]
         if missing:
             return "needs " + " and ".join(f"--{name.replace('_', '-')}" for name in missing)
-        if self.needs_spare_rows and (not fit.solution.residual_df or fit.solution.is_wide):
+        if self.needs_spare_rows and not fit.solution.spare_rows:
             return "the fit has no residual degrees of freedom"
         return None
 

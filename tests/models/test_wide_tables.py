@@ -67,3 +67,14 @@ def test_the_limit_on_columns_depends_on_the_rows(rng, monkeypatch):
     assert regcheck.stats(wide(rng, 10, 100), target="y").rank == 10
     with pytest.raises(regcheck.RegcheckError, match="100 columns, and the limit is 60 for 20 rows"):
         regcheck.stats(wide(rng, 20, 100), target="y")
+
+
+def test_repeated_rows_bring_no_matrix_of_columns_by_columns(rng):
+    cells = rng.normal(size=(60, 4000))
+    table = pd.DataFrame(np.vstack([cells, cells[:20]])).add_prefix("x").rename(columns={"x0": "y"})
+    tracemalloc.start()
+    rules = {found.rule for found in regcheck.lint(table, target="y").findings if found.severity != "note"}
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert rules == {"r2-inflated", "duplicate-rows"}
+    assert peak < 8 * 4000**2 / 2

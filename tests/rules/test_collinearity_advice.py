@@ -112,3 +112,14 @@ def test_trees_do_not_mind(healthy, rng):
     report = regcheck.lint(table, target="y", learner="trees", select="collinearity,exact-dependency")
     assert [(finding.rule, finding.severity) for finding in report.findings] == [("exact-dependency", "note")]
     assert [skipped.rule for skipped in report.skipped] == ["collinearity"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_rare_fee_is_no_product_of_rare_levels(found, seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"principal": rng.normal(900, 90, 6000), "interest": rng.normal(90, 9, 6000)})
+    table["fee"] = rng.uniform(10, 50, 6000) * (rng.random(6000) < 0.003)
+    table["total"] = table.sum(axis=1) + rng.normal(0, 0.001, 6000)
+    table = table.assign(state=rng.integers(0, 50, 6000).astype(str), grade=rng.integers(0, 30, 6000).astype(str))
+    [warning] = found(table.assign(state="s" + table.state, grade="g" + table.grade, y=rng.normal(size=6000)))
+    assert warning.columns == ["principal", "interest", "fee", "total"]

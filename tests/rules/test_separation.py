@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -121,3 +122,14 @@ def test_a_sound_table_does_not_import_scipy(trial, rng, tmp_path):
     table.to_parquet(path := tmp_path / "t.parquet")
     code = "import sys, regcheck; regcheck.lint(sys.argv[1], target='y'); sys.exit('scipy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code, path], check=True)
+
+
+def test_each_of_many_rare_words_keeps_no_copy_of_its_rows(lint, rng):
+    y = np.arange(2000) % 10 == 0
+    table = pd.DataFrame((rng.random((2000, 400)) < 0.05) & ~y[:, None]).add_prefix("word").assign(y=y)
+    tracemalloc.start()
+    found = lint(table, notes=True, select="separation")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(found) == 400
+    assert peak < 400 * 400 * 80 * 8

@@ -128,7 +128,7 @@ def _scores(training: Regression) -> Scores:
     is_number = (summary.high > summary.low) & ~design.is_dummy
     is_flag = ((sample == summary.low[:, None]) | (sample == summary.high[:, None])).all(axis=1)
     columns, spread = (np.flatnonzero(mask[: design.features]) for mask in (is_number, is_number & ~is_flag))
-    if training.solution.residual_df < FEWEST_SPARE_ROWS:
+    if training.solution.spare_rows < FEWEST_SPARE_ROWS:
         spread = spread[:0]
     covariance = np.linalg.pinv(training.solution.inverse[np.ix_(spread, spread)], 1e-13, hermitian=True)
     return Scores(columns, spread, covariance)

@@ -40,7 +40,7 @@ class Extrapolation(Check):
     def judge(self, fit: Fit) -> Iterator[Finding]:
         if fit.split:
             yield from self._unseen(fit.split)
-            if fit.split.training.solution.residual_df >= FEWEST_SPARE_ROWS:
+            if fit.split.training.solution.spare_rows >= FEWEST_SPARE_ROWS:
                 yield from self._off_plane(fit.split)
             yield from self._distant(fit, fit.split)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from regcheck import Design, Floats, Integers, Regression
 ROUNDED, EXACT = 1e-3, 1e-8  # of what a linear fit leaves: the most that c·x·y may leave, and that (x − a)(y − b) may
 FEWEST_ROWS, MOST_ROWS, FLAG_ROWS = 8, 256, 2048  # five coefficients are fitted; a rare flag needs more rows to show
 WORK = 2e8  # multiplications; within it, every pair of columns is tried
+EXPECTED = 2  # cells that are not zero; a pattern that rests on fewer is chance
 CLOSEST = 3  # columns that are tried as the root of a power, or as a flag
 
 
@@ -94,9 +96,9 @@ def _factorings(fit: Regression, columns: Integers) -> Iterator[tuple[int, tuple
         columns.tolist(), closest.tolist(), _pairs(values, columns, closest, basis), strict=True
     ):
         tried = [pair, *((root, root) for root in near[:CLOSEST]), (near[0],) * 3]
-        yield from (
-            (column, parts) for parts, fits in zip(tried, _are_products(values, column, tried), strict=True) if fits
-        )
+        for parts in compress(tried, _are_products(values, column, tried)):
+            if _holds_where_it_counts(fit, column, parts):
+                yield column, parts
     for column, near in zip(columns.tolist(), closest[:, :CLOSEST].tolist(), strict=True):
         yield from ((column, (column, flag)) for flag in near if _is_switched(fit, column, flag))
 
@@ -123,10 +125,21 @@ def _are_products(values: Floats, column: int, tried: list[tuple[int, ...]]) -> 
     return list(is_real & ((plain <= ROUNDED * linear) | (shifted <= EXACT * linear)))
 
 
+def _holds_where_it_counts(fit: Regression, column: int, parts: tuple[int, ...]) -> bool:
+    """In a few rows, a column that is nearly always zero matches the product of many pairs by chance."""
+    chosen, own = np.array([column, *parts]), fit.sample.values[column]
+    if np.count_nonzero(own) < EXPECTED:
+        return False
+    rows = np.union1d(np.flatnonzero(own)[:MOST_ROWS], np.arange(min(MOST_ROWS, len(own))))
+    values = fit.sample.values[np.ix_(chosen, rows)] / fit.solution.scaling.scale[chosen, None]
+    return _are_products(values, 0, [tuple(range(1, len(chosen)))])[0]
+
+
 def _is_switched(fit: Regression, column: int, flag: int) -> bool:
     """Whether the column is an amount that is zero wherever the flag is off, or wherever it is on."""
     own, switch = fit.sample.values[[column, flag], :FLAG_ROWS]
     on = switch == switch.max()
     if on.all() or np.ptp(switch[~on]):
         return False
-    return any(not own[side].any() and len(np.unique(own[~side])) > 2 for side in (on, ~on))
+    sides = (side for side in (on, ~on) if side.mean() * np.count_nonzero(own) >= EXPECTED)
+    return any(not own[side].any() and len(np.unique(own[~side])) > 2 for side in sides)

@@ -34,9 +34,9 @@ GLANCE = 128  # rows that show whether a column is worth comparing in full
 
 def linear(fit: Fit) -> Iterator[Leak]:
     solution, design = fit.solution, fit.design
-    has_fit = solution.residual_df and not solution.is_wide
+    has_fit = solution.spare_rows
     relation, exact = _from_the_fit(fit) if has_fit else None, solution.is_exact
-    if (solution.is_wide or solution.residual_df < FEWEST_SPARE_ROWS) and (stepwise := _stepwise(fit)):
+    if solution.spare_rows < FEWEST_SPARE_ROWS and (stepwise := _stepwise(fit)):
         relation, exact = stepwise, math.sqrt(stepwise.unexplained) <= solution.rounding
     if not relation:
         return

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from regcheck import Design, Finding, Fit, Integers, RowCheck, Rows, Top, counted
+from regcheck import Block, Design, Finding, Fit, Integers, RowCheck, Rows, Top, counted
 from regcheck.pictures import Picture
 from regcheck_checks._words import cell, listing, quoted
 from regcheck_checks.leaks._leak import against_target
@@ -62,7 +62,7 @@ class Separation(RowCheck):
             return reason
         if not _outcome(fit):
             return "no count is zero" if fit.options.family == "poisson" else "the target does not have two values"
-        return None if fit.linear.solution.residual_df else "the fit has no residual degrees of freedom"
+        return None if fit.linear.solution.spare_rows else "the fit has no residual degrees of freedom"
 
     def scanner(self, fit: Fit) -> Callable[[Rows], Any] | None:
         if not (outcome := _outcome(fit)):
@@ -135,8 +135,12 @@ def _scan(outcome: Outcome, columns: Integers, high: float, rows: Rows) -> tuple
 
 def _measure(outcome: Outcome, separators: Sequence[Separator], rows: Rows) -> tuple[tuple[Top, int], ...]:
     """The rows of each, and how many of them count as 1."""
-    masks = (one(rows.block) for one in separators)
-    return tuple((rows.top(mask, 0), int(np.count_nonzero(mask & outcome.of(rows.block)))) for mask in masks)
+    block, is_one, measured = rows.block, outcome.of(rows.block), []
+    for one in separators:  # there may be thousands, so each keeps the outcome and its own column alone
+        mask, own = one(block), block.values[one.column if isinstance(one, Cut) else outcome.at]
+        top = Top.of(Block(block.numbers, np.array([is_one, own])), mask.astype(float), 0)
+        measured.append((top, int(np.count_nonzero(mask & is_one))))
+    return tuple(measured)
 
 
 def _chance(fit: Fit, one: Separator, parts: Integers, ones: int) -> float:
@@ -163,7 +167,8 @@ def _message(fit: Fit, outcome: Outcome, one: Separator, columns: list[str], top
     if isinstance(one, Levels):
         places = [_levels(design, one.name, one.codes[side > 0], side[side > 0]) for side in parts]
     else:
-        places = _sides(fit, one, bool(outcome.of(top.block)[0]) == (top.block.values[one.column, 0] > one.above))
+        is_one, value = top.block.values[:, 0]
+        places = _sides(fit, one, bool(is_one) == (value > one.above))
     clauses = [
         f"{value} in {f'all {rows:,} rows' if rows > 1 else 'the one row'} where {columns[0]} is {place}"
         for value, rows, place in zip(values, (zeros, ones), places, strict=True)

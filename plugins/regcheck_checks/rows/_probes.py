@@ -118,7 +118,7 @@ class FarCells(Probes):
     stage, by_column = 30, True
 
     def __init__(self, fit: Regression, columns: range) -> None:
-        self.fit, self._fit_judges = fit, fit.present.count <= FEW_ROWS and fit.solution.residual_df > 0
+        self.fit, self._fit_judges = fit, fit.present.count <= FEW_ROWS and fit.solution.spare_rows > 0
         self._probes = _reaching(fit, columns, NEAR if self._fit_judges else FAR)
 
     def scorer(self) -> Scorer | None:
@@ -205,7 +205,7 @@ def column_level(fit: Regression) -> float:
 
 def column_doubt(fit: Regression) -> float:
     """The chance under which a column's gap is tried. Without a fit to judge it, that is shared among the columns."""
-    return DOUBTFUL / (1 if fit.solution.residual_df else max(1, int(np.count_nonzero(fit.present.numeric))))
+    return DOUBTFUL / (1 if fit.solution.spare_rows else max(1, int(np.count_nonzero(fit.present.numeric))))
 
 
 def signed_values(columns: Integers, sides: Integers, rows: Rows) -> Floats:

@@ -160,7 +160,7 @@ class BrokenRelations(Departures):
     def _columns(self) -> Integers:
         fit, solution, design = self.fit, self.fit.solution, self.fit.design
         smooth = (fit.bulk.smooth & measured(fit, related=True))[: design.features] & (
-            solution.residual_df >= FEWEST_SPARE_ROWS
+            solution.spare_rows >= FEWEST_SPARE_ROWS
         )
         # In an exact dependency the pseudo-inverse serves, unless it ties the column to a category.
         dependent = ~solution.identified & (varies := solution.scaling.varies[: design.features])

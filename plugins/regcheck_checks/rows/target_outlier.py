@@ -58,7 +58,7 @@ class Residuals(Departures):
 
     def scorer(self) -> Scorer | None:
         solution, is_smooth = self.fit.solution, self.fit.bulk.smooth[self.fit.design.target_at]
-        return _sizes if is_smooth and solution.residual_df >= FEWEST_SPARE_ROWS and not solution.is_exact else None
+        return _sizes if is_smooth and solution.spare_rows >= FEWEST_SPARE_ROWS and not solution.is_exact else None
 
     def scanner(self) -> Callable[[Rows], Peaks] | None:
         scan = super().scanner()
