@@ -12,7 +12,7 @@ from regcheck.algebra.summary import Summary
 from regcheck.core.classes import record
 
 CONSTANT_WITHIN = 2  # steps of the float type; 0.1 + 0.2 and 0.3 are one value
-SOLVING_STEPS = 10  # of rounding, for each unit of the absorbed levels' inflation, that solving for them may leave
+SOLVING_STEPS = 10  # of rounding that a solve may leave, for each unit of a slope or of absorbed levels' inflation
 
 
 @record

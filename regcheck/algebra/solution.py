@@ -11,7 +11,7 @@ import numpy as np
 from regcheck.algebra import EPSILON, Floats, Integers, Mask
 from regcheck.algebra.factor import WEAK, decomposed, square_root
 from regcheck.algebra.family import Likelihood
-from regcheck.algebra.scaling import Scaling
+from regcheck.algebra.scaling import SOLVING_STEPS, Scaling
 from regcheck.algebra.summary import Summary
 from regcheck.core.classes import record
 
@@ -199,9 +199,9 @@ class Solution:
 
     @cached_property
     def rounding(self) -> float:
-        """The residual that the float types alone could leave of the standardised target."""
+        """The residual that the float types and the arithmetic alone could leave of the standardised target."""
         stored = self.scaling.noise[: self.features] @ abs(self.slopes) + self.scaling.noise[self.features]
-        return float(max(stored, max(self.count, 100) * EPSILON))
+        return float(max(stored, EPSILON * max(self.count, 100, SOLVING_STEPS * abs(self.slopes).sum())))
 
     @property
     def is_exact(self) -> bool:

@@ -269,3 +269,13 @@ def test_the_largest_row_of_a_leaked_column_is_a_symptom(lint, rng):
     table["y"] = np.log(table.salary)
     assert ["salary"] in [found.columns for found in lint(table, select="influential-rows")]
     assert [found.rule for found in lint(table, select="influential-rows,target-leak")] == ["target-leak"]
+
+
+@pytest.mark.parametrize(("noise", "severity"), [(0, "error"), (1e-6, "warning")])
+@pytest.mark.parametrize("seed", range(12))
+def test_a_small_part_of_a_large_total_is_a_leak(lint, seed, noise, severity):
+    rng = np.random.default_rng(seed)
+    votes = rng.lognormal(0, 1.2, (67, 1)) * rng.lognormal(0, 0.3, (67, 10)) * [4e4, 4e4, 900, *[60] * 7]
+    table = pd.DataFrame(votes.round()).add_prefix("party").rename(columns={"party2": "y"})
+    table["total"] = table.sum(axis=1) + rng.normal(0, noise, 67)
+    assert [(found.severity, len(found.columns)) for found in lint(table, select="target-leak")] == [(severity, 10)]

@@ -12,6 +12,7 @@ ROUNDED, EXACT = 1e-3, 1e-8  # of what a linear fit leaves: the most that c·x·
 FEWEST_ROWS, MOST_ROWS, FLAG_ROWS = 8, 256, 2048  # five coefficients are fitted; a rare flag needs more rows to show
 WORK = 2e8  # multiplications; within it, every pair of columns is tried
 EXPECTED = 2  # cells that are not zero; a pattern that rests on fewer is chance
+TIED = 9  # decimals; rounding, which the order of the rows changes, must not decide between equals
 CLOSEST = 3  # columns that are tried as the root of a power, or as a flag
 
 
@@ -90,7 +91,7 @@ def _factorings(fit: Regression, columns: Integers) -> Iterator[tuple[int, tuple
     if len(fit.sample) < FEWEST_ROWS or len(basis) < 2 or not len(columns):
         return
     closeness = np.where(columns[:, None] == basis, -1, abs(scaling.total_correlation[np.ix_(columns, basis)]))
-    closest = basis[np.argsort(-closeness, axis=1, kind="stable")[:, :-1]]
+    closest = basis[np.argsort(-closeness.round(TIED), axis=1, kind="stable")[:, :-1]]
     values = fit.sample.values[: fit.design.features, :MOST_ROWS] / scaling.scale[: fit.design.features, None]
     for column, near, pair in zip(
         columns.tolist(), closest.tolist(), _pairs(values, columns, closest, basis), strict=True
@@ -109,7 +110,7 @@ def _pairs(values: Floats, columns: Integers, closest: Integers, basis: Integers
     lengths = np.sqrt(values**2 @ others**2)
     for column, near in zip(columns, closest[:, :most], strict=True):
         cosines = np.nan_to_num(abs((values[near] * values[column]) @ others) / lengths[near]) * (basis != column)
-        first, second = np.unravel_index(cosines.argmax(), cosines.shape)
+        first, second = np.unravel_index(cosines.round(TIED).argmax(), cosines.shape)
         yield int(near[first]), int(basis[second])
 
 

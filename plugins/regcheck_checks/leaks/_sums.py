@@ -76,7 +76,7 @@ def _from_the_fit(fit: Fit) -> Relation | None:
     if solution.noise_variance / fit.centred_total > SUSPECT or (solution.residual_df < 3 and not solution.is_exact):
         return None
     relation = fit.inflation.of_target(max(4 * solution.noise_variance, solution.rounding**2))
-    if len(relation.terms) > FEW and not solution.is_exact:
+    if len(relation.terms) > FEW and not (solution.is_exact or relation.unexplained <= CERTAIN * fit.centred_total):
         return fit.inflation.of_target(NEAR * fit.centred_total)
     return relation
 
