@@ -279,3 +279,23 @@ def test_a_small_part_of_a_large_total_is_a_leak(lint, seed, noise, severity):
     table = pd.DataFrame(votes.round()).add_prefix("party").rename(columns={"party2": "y"})
     table["total"] = table.sum(axis=1) + rng.normal(0, noise, 67)
     assert [(found.severity, len(found.columns)) for found in lint(table, select="target-leak")] == [(severity, 10)]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_ratio_is_told_by_its_own_columns_beside_their_powers(lint, seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.lognormal(2, 0.6, (400, 12))).add_prefix("x")
+    table = table.assign(square=table.x1**2, cube=table.x1**3, other=table.x0**2, y=table.x0 / table.x1)
+    [found] = lint(table, select="target-leak")
+    assert (found.message, found.columns) == ("log(y) = log(x0) - log(x1)", ["x0", "x1"])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_formula_names_no_column_that_it_does_not_need(lint, seed):
+    """Each size is a product of the others, so the ranking cannot tell which of them count."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.lognormal(2, 0.6, (400, 3)), columns=["length", "width", "light"])
+    length, width = table.length, table.width
+    table = table.assign(area=length * width, rod=length * width**2, ratio=length / width, slab=length**2 * width)
+    [found] = lint(table.assign(y=table.light / table.rod), select="target-leak")
+    assert found.columns == ["light", "rod"]

@@ -16,6 +16,7 @@ WIDEST = 200  # columns; the search inverts their correlations
 ROWS_PER_COLUMN, FEWEST_ROWS = 4, 200  # an exact formula shows itself in few rows
 SPARE_ROWS = 10
 EXACT = 1e-22  # of the variance: what the rounding of a few logarithms leaves
+TWINS = 1e-9  # the same of numbers that were once in single precision
 CLOSE = 0.02  # of the variance; a formula that leaves less may be exact in most rows, and floored in the others
 MOST_ROWS, REFITS = 0.6, 4  # such a formula is refitted to the rows that it suits best
 TRIMMED = NEAR / 10  # what it may leave of them; trimming alone cuts normal noise to a fifth
@@ -140,16 +141,36 @@ def _shortest(whole: LogRelation, values: Floats) -> list[tuple[float, LogRelati
         values = values[:, kept]
     if not (scale[-1] and 1 / inverse[-1, -1] <= (TRIMMED if is_trimmed else NEAR / 2)):
         return []
-    ranked = np.argsort(-(inverse[-1] ** 2 / np.diag(inverse))[:-1])
-    for size in range(1, 1 + min(FEW, len(ranked))):
-        chosen = np.sort(ranked[:size])
-        slopes = np.linalg.lstsq(table[chosen].T, table[-1], rcond=None)[0]
-        if (left := float(np.sum((table[-1] - slopes @ table[chosen]) ** 2))) <= max(4 / inverse[-1, -1], 1e-9):
-            relation = replace(whole, columns=whole.columns[chosen], coefficients=slopes * scale[-1] / scale[chosen])
-            error, target = relation.misfit(values)
-            tolerance = 3 * np.sqrt(TRIMMED) * target.std() if is_trimmed else np.inf
-            return [(left, replace(relation, constant=error.mean(), noise=error.std(), tolerance=tolerance))]
-    return []
+    if not (chosen := _fewest(table, _without_twins(table[:-1], scale[:-1]), max(4 / inverse[-1, -1], TWINS))):
+        return []
+    slopes, left = _regressed(table, chosen)
+    relation = replace(whole, columns=whole.columns[chosen], coefficients=slopes * scale[-1] / scale[chosen])
+    error, target = relation.misfit(values)
+    tolerance = 3 * np.sqrt(TRIMMED) * target.std() if is_trimmed else np.inf
+    return [(left, replace(relation, constant=error.mean(), noise=error.std(), tolerance=tolerance))]
+
+
+def _without_twins(table: Floats, scale: Floats) -> Integers:
+    """In logarithms a column and its square are one, and each would hide the other's worth. The lower power stays."""
+    order = np.argsort(scale.astype(np.float32), kind="stable")
+    return order[~np.tril(abs(table[order] @ table[order].T) > 1 - TWINS, -1).any(axis=1)]
+
+
+def _fewest(table: Floats, columns: Integers, goal: float) -> list[int]:
+    """Add columns by their Wald statistics until they leave no more than `goal`, then drop each that is not needed."""
+    inverse = _inverted(table[[*columns, -1]])[2]
+    ranked = columns[np.argsort(-(inverse[-1] ** 2 / np.diag(inverse))[:-1])].tolist()
+    starts = (ranked[:size] for size in range(1, 1 + min(FEW, len(ranked))))
+    chosen: list[int] = next((own for own in starts if _regressed(table, own)[1] <= goal), [])
+    for column in chosen[-2::-1]:
+        if _regressed(table, others := [at for at in chosen if at != column])[1] <= goal:
+            chosen = others
+    return sorted(chosen)
+
+
+def _regressed(table: Floats, columns: list[int]) -> tuple[Floats, float]:
+    slopes = np.linalg.lstsq(table[columns].T, table[-1], rcond=None)[0]
+    return slopes, float(np.sum((table[-1] - slopes @ table[columns]) ** 2))
 
 
 def _is_linear(table: Floats) -> bool:
