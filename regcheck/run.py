@@ -29,6 +29,7 @@ from regcheck.readers.names import matching
 from regcheck.readers.table import settled
 from regcheck.reporters.report import TableReport
 from regcheck.screen.rounds import screen
+from regcheck.screen.suspects import Suspects
 
 
 def lint_table(
@@ -48,7 +49,7 @@ def lint_table(
     chosen = configured_rules(options) if rules is None else rules
 
     def lint(regression: Regression) -> TableReport:
-        split = Split(training, regression) if training else None
+        split = Split(training, regression, _known_by_value(training)) if training else None
         stored = regression.extended(Fit, split=split, model=model, accepted=accepted)
         return lint_fit(stored, chosen, path, evidence, whole)
 
@@ -98,3 +99,9 @@ def _without_gross_faults(stored: Fit) -> Fit:
     """One wild training row would make every test row look ordinary. The natural extremes stay."""
     fit, groups, _ = screen(stored, Panel([]))
     return fit if any(group.verdict.gross for group in groups) else stored
+
+
+def _known_by_value(training: Regression) -> list[Suspects]:
+    """Of the rows that were set aside, those that a value in one column marks."""
+    aside = (found for found in training.blocks.aside if isinstance(found, Suspects))
+    return [found for found in aside if found.column is not None and not found.gap]

@@ -13,7 +13,7 @@ from regcheck.algebra import Mask
 from regcheck.algebra.solution import Solution
 from regcheck.core.errors import RegcheckError, suggest
 from regcheck.core.finding import LISTED_ROWS
-from regcheck.design.block import Block
+from regcheck.design.block import Block, Chooser, remaining
 from regcheck.design.cells import Cells
 from regcheck.design.census import Marked
 from regcheck.design.layout import Design
@@ -27,8 +27,9 @@ RECORD = 1.5  # times the training table's own record; a healthy table sets a ne
 
 
 class Split:
-    def __init__(self, training: Regression, test: Regression) -> None:
-        self.training = training  # without its gross faults
+    def __init__(self, training: Regression, test: Regression, shared: Sequence[Chooser] = ()) -> None:
+        """`shared` choose the rows that hold a code or a second unit of the training table. Those are nothing new."""
+        self.training, self._shared = training, shared  # without its gross faults
         self._test, self._executor = test, test.blocks.executor
         columns = {column.name: column for column in self._executor.table.columns}
         # The time and the group say nothing about a prediction, so this table need not have them.
@@ -47,8 +48,8 @@ class Split:
                 )
 
     def scan(self, function: Callable[[Rows], Any]) -> Any:
-        """One pass over this table's rows against the training fit, but for those with an unseen level."""
-        return self._reduce(partial(_on_rows, self._design, self.training.solution, function))
+        """One pass over this table's rows against the training fit, but for an unseen level or a shared fault."""
+        return self._reduce(partial(_on_rows, self._design, self.training.solution, self._shared, function))
 
     def holds(self, block: Block, columns: Sequence[int]) -> Mask:
         """For rows of this table, whether the training table reaches about as far in each of these columns."""
@@ -110,10 +111,13 @@ class Split:
         return self._executor.reduce(self._design.names, function, self.training.blocks.size)
 
 
-def _on_rows(design: Design, solution: Solution, function: Callable[[Rows], Any], batch: Batch) -> Any:
+def _on_rows(
+    design: Design, solution: Solution, shared: Sequence[Chooser], function: Callable[[Rows], Any], batch: Batch
+) -> Any:
     cells = Cells(design, batch)
     known = np.logical_and.reduce([cells.usable, *(cells.codes[name] != UNKNOWN for name in design.codings)])
-    return function(Rows(design, solution, cells.block(known))) if known.any() else None
+    block = remaining(cells.block(known), shared)
+    return function(Rows(design, solution, block)) if block else None
 
 
 def _count(design: Design, constants: dict[str, float], batch: Batch) -> tuple[int, dict[str, Marked]]:

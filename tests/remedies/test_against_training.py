@@ -147,3 +147,29 @@ def test_a_target_of_two_texts_is_judged_as_its_numbers_are():
     worded = [table.assign(y=table.y.map({0: "no", 1: "yes"})) for table in (test, train)]
     [found] = findings("split-overlap", worded[0], target="y", against=worded[1])
     assert found.rows == list(range(1, 21))
+
+
+def with_codes(frame, every):
+    return frame.assign(a=frame.a.mask(np.arange(len(frame)) % every == 0, -999))
+
+
+def warned(test, train):
+    found = regcheck.lint(test, target="y", against=train).findings
+    return [finding.rule for finding in found if finding.severity != "note"]
+
+
+def test_a_code_that_the_training_table_has_too_is_one_finding():
+    assert warned(with_codes(TEST, 20), with_codes(TRAIN, 20)) == ["sentinel-value"]
+
+
+def test_a_code_in_the_training_table_hides_no_far_row():
+    test = with_codes(TEST, 20)
+    test.loc[1:3, "a"] = -60, -70, -80
+    (finding,) = extrapolation(test, with_codes(TRAIN, 20))
+    assert sorted(finding.labels) == [1, 2, 3]
+
+
+def test_a_split_that_is_all_in_the_training_tables_second_unit_fails(rng):
+    train, test = (frame.assign(pay=rng.lognormal(3, 0.3, len(frame))) for frame in (TRAIN, TEST))
+    train.loc[::10, "pay"] *= 100
+    assert "changed-column" in warned(test.assign(pay=test.pay * 100), train)

@@ -136,3 +136,11 @@ def test_trees_still_hear_of_codes():
     table = put(put(related(), -999, 0.05), 9999, 0.01, "y")
     severities = {finding.columns[0]: finding.severity for finding in found(SentinelValue, table, learner="trees")}
     assert severities == {"x": "warning", "y": "warning"}
+
+
+@pytest.mark.parametrize(("distance", "count"), [(0, 1), (3, 0)])
+def test_a_value_that_others_pass_is_true_if_its_rows_are_a_kind(healthy, lint, rng, distance, count):
+    table = healthy().assign(tax=rng.integers(190, 470, 500))
+    table.loc[:99, "tax"], table.loc[100:101, "tax"] = 666, 711
+    table.loc[:99, "a"] += distance * table.a.std()
+    assert len(lint(table, select="sentinel-value")) == count

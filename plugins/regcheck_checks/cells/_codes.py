@@ -8,6 +8,7 @@ import numpy as np
 
 from regcheck import Bulk, Floats, Integers, Regression, record
 from regcheck_checks._words import cell, quoted
+from regcheck_checks.cells._likeness import A_KIND, Likeness
 from regcheck_checks.cells._piles import watched
 from regcheck_checks.cells._stand_ins import StandIn
 
@@ -193,10 +194,16 @@ def _at_edge(bulk: Bulk, column: int, side: int) -> StandIn | None:
         counts = np.maximum.accumulate(np.searchsorted(cells, run, "right") - np.searchsorted(cells, run)).tolist()
         for code, seen in reversed(list(zip(run, counts, strict=True))):
             edge = Edge(code, outer, seen if bulk.is_whole else max(seen, REPEATED), _inside(cells, code, side))
-            if found := edge.reason():
+            if (found := edge.reason()) and (outer == extreme or not _is_a_kind(bulk, column, outer)):
                 low, high = sorted([code + 0.0, outer + 0.0])
                 return StandIn(column, low, high, found[0], cell(low), bool(found[1]), bulk.is_whole or seen >= PILE)
     return None
+
+
+def _is_a_kind(bulk: Bulk, column: int, value: float) -> bool:
+    """A value that others pass is true if its rows differ in other columns too, as one town's tax rate of 666 is."""
+    likeness = Likeness(bulk)
+    return A_KIND < likeness.difference(column, likeness.cells(column) == value) < np.inf
 
 
 def _inside(cells: Floats, value: float, side: int) -> Floats:
