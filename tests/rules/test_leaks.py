@@ -299,3 +299,10 @@ def test_a_formula_names_no_column_that_it_does_not_need(lint, seed):
     table = table.assign(area=length * width, rod=length * width**2, ratio=length / width, slab=length**2 * width)
     [found] = lint(table.assign(y=table.light / table.rod), select="target-leak")
     assert found.columns == ["light", "rod"]
+
+
+def test_a_few_tied_rows_make_no_encoding(lint, rng):
+    signal = rng.normal(size=1000)
+    table = pd.DataFrame({"x": signal, "y": signal + rng.normal(size=1000)})
+    table.loc[:39, "x"] = table.y[:40].groupby(np.arange(40) // 2).transform("mean")
+    assert not lint(table, notes=True, select="target-leak")

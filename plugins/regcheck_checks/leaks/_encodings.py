@@ -13,6 +13,7 @@ from regcheck_checks.leaks._left_out import left_out_of
 
 MOST_CANDIDATES = 4  # of each kind, the likeliest first; each costs a few sorts of the sample
 SAME_MEAN = 0.15  # standard deviations of the target; smoothing moves an encoding's mean a little
+SMALLEST_GROUPS = 1.3  # rows on average; the test sees no lone row, and an encoding of those is a copy
 HARMLESS = 0.01  # of the target's variance; the means of large groups give less of each row away
 IDENTICAL = 0.05  # standard errors; figures that agree so well are equal by construction
 REMEDY = "A model scores too well on these rows, and worse on new ones. Encode each row from other folds, or drop it."
@@ -52,9 +53,8 @@ def _in_sample(fit: Fit, pair: Pair, is_exact: bool) -> Leak | None:
             return None
         groups = fit.scan_raw(pair.by_value)
     chance, noise = _too_close(groups, TOO_CLOSE)
-    if chance > CHANCE:
+    if chance > CHANCE or (size := groups.sums[0].mean()) < SMALLEST_GROUPS:
         return None
-    size = groups.sums[0].mean()
     given = noise / size
     message = (
         f"{fit.design.labels[pair.column]} is the mean of {fit.design.target} in groups of about {number(size, 2)} "
