@@ -60,7 +60,8 @@ def lint_table(
 def lint_fit(stored: Fit, rules: Sequence[Rule], path: str, evidence: bool = False, whole: bool = False) -> TableReport:
     panel = Panel(rules)
     fit, groups, states = screen(stored, panel, stored.split)
-    findings = with_possible_mends(panel.judge(fit.extended(Fit, groups=groups), states), fit)
+    judged = fit.extended(Fit, groups=groups, rules=frozenset(rule.name for rule in rules))
+    findings = with_possible_mends(panel.judge(judged, states), fit)
     return TableReport(
         path=path,
         rows=stored.rows,

@@ -20,6 +20,7 @@ class Fit(Regression):
     """The regression, and what else is known about the table."""
 
     groups: Sequence[Group] = ()  # rows that stand apart; this fit is without the clear ones
+    rules: frozenset[str] = frozenset()  # the names of those that are on
     split: Split | None = None  # with --against
     model: Model | None = None  # the fitted model that is being audited
     accepted: Accepted | None = None  # with --baseline

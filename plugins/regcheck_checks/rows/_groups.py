@@ -35,9 +35,9 @@ class Sign(StrEnum):
 def apart(fit: Fit, long_tails: bool = False) -> list[Group]:
     """Joins what several rounds peeled off one column, and parts what is plainly two."""
     joined: dict[tuple[int, str, bool], Group] = {}
-    known = [
-        group for group in fit.groups if group.sign in list(Sign) and (long_tails or group.verdict is not LONG_TAIL)
-    ]
+    # Codes are their own rule's. To word a finding for each that it would then explain away is slow.
+    signs = [sign for sign in Sign if sign is not Sign.CODE or "sentinel-value" not in fit.rules]
+    known = [group for group in fit.groups if group.sign in signs and (long_tails or group.verdict is not LONG_TAIL)]
     for group in (group for group in known if group.verdict.clear):
         key = blamed(group)[0], group.verdict.identity, group.sign is Sign.STRUCTURE
         first = joined.get(key)
