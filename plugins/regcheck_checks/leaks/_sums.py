@@ -34,8 +34,7 @@ GLANCE = 128  # rows that show whether a column is worth comparing in full
 
 def linear(fit: Fit) -> Iterator[Leak]:
     solution, design = fit.solution, fit.design
-    has_fit = solution.spare_rows
-    relation, exact = _from_the_fit(fit) if has_fit else None, solution.is_exact
+    relation, exact = _from_the_fit(fit) if solution.spare_rows else None, solution.is_exact
     if solution.spare_rows < FEWEST_SPARE_ROWS and (stepwise := _stepwise(fit)):
         relation, exact = stepwise, math.sqrt(stepwise.unexplained) <= solution.rounding
     if not relation:

@@ -90,18 +90,14 @@ class Probes(Search):
         """The chance allowed to a gap in this column. In a wide table, the others show what gaps come by chance."""
         return ODD_COLUMN if column in self._odd_columns else column_level(self.fit)
 
-    def sizes(self, columns: Integers) -> Floats:
-        """How far out each sampled cell of these columns is."""
-        bulk = self.bulk
-        return np.asarray(abs(bulk.ordered[columns] - bulk.median[columns, None]) / bulk.scale[columns, None])
-
     @cached_property
     def _odd_columns(self) -> list[int]:
         """Those whose widest gap stands apart from the widest gaps of the others."""
-        columns = np.flatnonzero(self.bulk.smooth)
-        if len(columns) < FEWEST_PEERS or not self.bulk.is_whole:
+        bulk, columns = self.bulk, np.flatnonzero(self.bulk.smooth)
+        if len(columns) < FEWEST_PEERS or not bulk.is_whole:
             return []
-        widths = np.exp(_widest_gaps(self.sizes(columns), 1, FEW))
+        sizes = abs(bulk.ordered[columns] - bulk.median[columns, None]) / bulk.scale[columns, None]
+        widths = np.exp(_widest_gaps(sizes, 1, FEW))
         order = np.argsort(-widths, kind="stable")
         found = choose_gap(Tail(widths[order], len(order)).gaps(len(order) / 4), FALSE_ALARMS, doubtful=0)
         return columns[order[: int(found[0].count) if found else 0]].tolist()  # type: ignore[no-any-return]
@@ -205,7 +201,12 @@ def column_level(fit: Regression) -> float:
 
 def column_doubt(fit: Regression) -> float:
     """The chance under which a column's gap is tried. Without a fit to judge it, that is shared among the columns."""
-    return DOUBTFUL / (1 if fit.solution.spare_rows else max(1, int(np.count_nonzero(fit.present.numeric))))
+    return DOUBTFUL if fit.solution.spare_rows else shared_doubt(fit)
+
+
+def shared_doubt(fit: Regression) -> float:
+    """The chance under which a gap is doubtful over all of the columns."""
+    return DOUBTFUL / max(1, int(np.count_nonzero(fit.present.numeric)))
 
 
 def signed_values(columns: Integers, sides: Integers, rows: Rows) -> Floats:

@@ -15,8 +15,9 @@ from regcheck_checks.rows._groups import (
     moves_the_fit,
     parted,
 )
+from regcheck_checks.rows._probes import shared_doubt
 from regcheck_checks.rows._skew import is_long_tail
-from regcheck_checks.rows._tails import DOUBTFUL, WIDE_GAP
+from regcheck_checks.rows._tails import WIDE_GAP
 
 FEW_SHARE = 0.005  # a larger share of rows, far out but on the fit, is a kind of its own and no fault
 SMALL_SHARE = 0.025  # a larger one is a population, however far out, unless it lies off the fit
@@ -80,7 +81,7 @@ def _by_position(group: Group) -> Verdict | None:
     if is_off and (significant or moves_the_fit(group)):
         return _fault(group, "far out, and off the fit")
     if not significant:
-        is_doubtful = is_few(group) and _is_unlikely(group, DOUBTFUL / max(1, group.rest.present.numeric.sum()))
+        is_doubtful = is_few(group) and _is_unlikely(group, shared_doubt(group.rest))
         return Verdict("far out, beyond a gap that could be chance", clear=False) if is_doubtful else None
     if is_few(group):
         return _fault(group, "few, and far out")
